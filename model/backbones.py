@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 import torch
-from transformers import AutoModel, AutoProcessor
+from transformers import AutoImageProcessor, AutoModel, PreTrainedTokenizerFast, SiglipProcessor
 from transformers.utils import logging
 
 from detecture.model.device import fast_dtype
@@ -24,7 +24,9 @@ def load_dino(device: torch.device) -> Any:
 @cache
 def load_siglip(device: torch.device) -> tuple[Any, Any]:
     """SigLIP, frozen, in the device's fast dtype, and its processor."""
-    return _frozen(SIGLIP, device), _pretrained(AutoProcessor, SIGLIP)
+    # The generic tokenizer reads the model's tokenizer.json; SigLIP's own class would need sentencepiece.
+    processor = SiglipProcessor(_pretrained(AutoImageProcessor, SIGLIP), _pretrained(PreTrainedTokenizerFast, SIGLIP))
+    return _frozen(SIGLIP, device), processor
 
 
 def _frozen(name: str, device: torch.device) -> Any:
