@@ -1,0 +1,38 @@
+"""A Hugging Face export on disk: `README.md`, `detecture.json` and `data/<split>-<number>.parquet`."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from . import tables
+from .errors import DetectureError
+from .files import read_info
+from .parquet import parquet_files, read_rows, require_rows
+from .records import ExportInfo, Sample
+
+EXPORT_INFO, DATA = "detecture.json", "data"
+
+
+def split_name(split: str) -> str:
+    """A split's name as `datasets` allows it."""
+    name = re.sub(r"\W", "_", split, flags=re.ASCII)
+    return "all_images" if name.lower() == "all" else name
+
+
+class Export:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        self.info = read_info(self.path / EXPORT_INFO, ExportInfo, "export")
+
+    def samples(self, split: str | None = None, pictures: bool = True) -> Iterator[Sample]:
+        """The samples of one split, or of all. Without `pictures`, `image` and `label_map` are empty."""
+        if split is not None and split not in self.info.splits:
+            raise DetectureError(f"{self.path} has no split {split}. It has {', '.join(self.info.splits)}.")
+        if pictures and not self.info.images:
+            raise DetectureError(f"{self.path} has no photos: it was exported with --no-images.")
+        columns = [name for name in tables.export_schema(True).names if pictures or name not in tables.PICTURES]
+        for name in [split] if split else self.info.splits:
+            paths = [path for path in parquet_files(self.path / DATA) if path.name.startswith(f"{name}-")]
+            require_rows(paths, self.info.splits[name], self.path / DATA)
+            for path in paths:
+                yield from map(tables.sample_from_row, read_rows(path, columns))

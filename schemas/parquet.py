@@ -1,0 +1,117 @@
+"""Reading and writing Parquet files a few rows at a time, so that memory does not follow their size."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from .errors import DetectureError
+from .files import atomic
+from .records import Annotation, Check, Decision
+from .tables import PICTURES
+
+Row = dict[str, Any]
+Keyed = TypeVar("Keyed", Annotation, Check, Decision)
+GROUP_ROWS, GROUP_BYTES = 100, 32 << 20  # what the Hub's viewer reads comfortably
+
+
+def parquet_files(folder: Path) -> list[Path]:
+    return sorted(folder.glob("[!.]*.parquet"))
+
+
+@contextmanager
+def open_parquet(path: Path) -> Iterator[pq.ParquetFile]:
+    with path.open("rb") as file:
+        try:
+            yield pq.ParquetFile(file, page_checksum_verification=True)
+        except (pa.ArrowException, OSError) as error:
+            raise DetectureError(f"{path} is damaged ({error}). Restore it, or delete it and run again.") from None
+
+
+def read_rows(path: Path, columns: Sequence[str] | None = None) -> Iterator[Row]:
+    with open_parquet(path) as file:
+        for group in range(file.num_row_groups):
+            yield from file.read_row_group(group, columns, use_threads=False).to_pylist()
+
+
+def require_rows(paths: Iterable[Path], expected: int, folder: Path) -> None:
+    """Refuse a table that has lost or gained files, so that a part is never taken for the whole."""
+    found = 0
+    for path in paths:
+        with open_parquet(path) as file:
+            found += file.metadata.num_rows
+    if found != expected:
+        raise DetectureError(
+            f"{folder} has {found} rows, not {expected}: files were lost or added. "
+            "Restore the folder, or run the command that made it again."
+        )
+
+
+def write_rows(path: Path, rows: Iterable[Row], schema: pa.Schema) -> None:
+    with atomic(path) as file:
+        pq.write_table(pa.Table.from_pylist(list(rows), schema), file, write_page_checksum=True)
+
+
+class PictureWriter:
+    """Writes rows that hold pictures, a row group at a time. Get one from `picture_writer`."""
+
+    def __init__(self, path: Path, schema: pa.Schema, cleanup: ExitStack) -> None:
+        self.path, self.schema, self._cleanup = path, schema, cleanup
+        self.bytes_added = self._bytes_flushed = 0
+        self._rows: list[Row] = []
+        self._writer: pq.ParquetWriter | None = None
+
+    def add(self, row: Row) -> None:
+        self._rows.append(row)
+        self.bytes_added += sum(len(row[name]["bytes"]) for name in PICTURES if name in self.schema.names)
+        if len(self._rows) == GROUP_ROWS or self.bytes_added - self._bytes_flushed >= GROUP_BYTES:
+            self.flush()
+
+    def flush(self) -> None:
+        if not self._rows:
+            return
+        if self._writer is None:
+            file = self._cleanup.enter_context(atomic(self.path))
+            options = {"write_page_index": True, "write_page_checksum": True, "use_dictionary": False}
+            self._writer = self._cleanup.enter_context(pq.ParquetWriter(file, self.schema, **options))
+        self._writer.write_table(pa.Table.from_pylist(self._rows, self.schema))
+        self._rows, self._bytes_flushed = [], self.bytes_added
+
+
+@contextmanager
+def picture_writer(path: Path, schema: pa.Schema) -> Iterator[PictureWriter]:
+    """The file appears when the block ends, and only if it has a row: an empty shard breaks `datasets`."""
+    with ExitStack() as cleanup:
+        writer = PictureWriter(path, schema, cleanup)
+        yield writer
+        writer.flush()
+
+
+class KeyedTable(Generic[Keyed]):
+    """A table that changes after mining: numbered parts in a folder, where the last row for an id wins."""
+
+    def __init__(self, folder: Path, record: type[Keyed], schema: pa.Schema) -> None:
+        self.folder, self.schema = folder, schema
+        self.record: type[Keyed] = record
+
+    def read(self) -> dict[str, Keyed]:
+        return {row["id"]: self.record(**row) for part in parquet_files(self.folder) for row in read_rows(part)}
+
+    def append(self, records: Sequence[Keyed]) -> None:
+        if records:
+            parts = parquet_files(self.folder)
+            self._write(int(parts[-1].stem) + 1 if parts else 1, records)
+
+    def compact(self) -> None:
+        """Merge the parts into one, sorted by id, so that the files do not show how the rows arrived."""
+        later = [part for part in parquet_files(self.folder) if int(part.stem) > 0]
+        if later:
+            self._write(0, [record for _, record in sorted(self.read().items())])
+            for part in later:  # oldest first: whatever a kill leaves still replays to the same rows
+                part.unlink()
+
+    def _write(self, number: int, records: Sequence[Keyed]) -> None:
+        write_rows(self.folder / f"{number:06d}.parquet", (record.model_dump() for record in records), self.schema)

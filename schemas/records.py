@@ -1,0 +1,152 @@
+"""The records of a run."""
+
+import hashlib
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict
+
+FORMAT_VERSION = 1
+ANNOTATOR_TAGS = ("collage", "graphic", "object_dominated", "regions_not_distinct")
+CHECK_TAGS = ("similar_neighbours", "mixed_region")
+TAGS = ANNOTATOR_TAGS + CHECK_TAGS
+EDITED = "review"  # the annotator recorded for a description that was edited on the review page
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    def replace(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+
+class Description(Record):
+    name: str
+    appearance: str
+    position: str
+
+    @property
+    def text(self) -> str:
+        return f"Texture of {self.name}, {self.appearance}, {self.position}"
+
+    @property
+    def anchor_free_text(self) -> str:
+        return f"Texture of {self.appearance}, {self.position}"
+
+
+class Region(Record):
+    """One region of a label map. The fields from `description` on are joined in after mining."""
+
+    label: int
+    class_id: int | None = None  # None for a predicted region, or one that augmentation covered
+    class_name: str | None = None
+    area: int  # pixels
+    area_fraction: float
+    description: str | None = None
+    name: str | None = None
+    appearance: str | None = None
+    position: str | None = None
+    annotator: str | None = None
+    distinctness: float | None = None
+    mixture: float | None = None
+
+    def described(self, description: Description, annotator: str) -> Self:
+        return self.replace(description=description.text, annotator=annotator, **description.model_dump())
+
+
+class Sample(Record):
+    """An accepted image. The fields from `tags` on are joined in after mining."""
+
+    id: str
+    base_id: str
+    score: float
+    digest: str  # of the photo and its regions: ties later rows to this very content
+    width: int
+    height: int
+    image: bytes = b""  # JPEG or PNG: upright, RGB, without metadata
+    label_map: bytes = b""  # 8-bit PNG: region k has value k, and 0 is no region
+    regions: list[Region]
+    tags: list[str] = []
+    problem: str | None = None  # why the last attempt to describe it failed
+    dropped: bool = False
+
+    @property
+    def described(self) -> bool:
+        return all(region.description for region in self.regions)
+
+
+class Annotation(Record):
+    """An annotator's word on one sample: a description for each region in label order, or the reason for none."""
+
+    id: str
+    digest: str
+    annotator: str
+    descriptions: list[Description] = []
+    tags: list[str] = []
+    problem: str | None = None
+
+
+class Edit(Description):
+    label: int
+
+
+class Decision(Record):
+    """What a reviewer decided. A drop holds for the id; edits hold only for the content that was seen."""
+
+    id: str
+    digest: str
+    dropped: bool = False
+    edits: list[Edit] = []
+
+
+class Check(Record):
+    """What `--verify` measured on one sample, a value for each region in label order."""
+
+    id: str
+    digest: str
+    distinctness: list[float]
+    mixture: list[float]
+    tags: list[str] = []
+
+
+class Counts(Record):
+    images: int
+    read: int
+    accepted: int
+    rejected: dict[str, int]  # by reason
+
+
+class RunInfo(Record):
+    """The contents of `run.json`."""
+
+    format_version: int = FORMAT_VERSION
+    tool_version: str
+    source: str
+    split: str
+    root: str | None  # where the corpus lay; never exported
+    public: bool  # a named public corpus, whose photos `auto` may send to Claude
+    terms: str  # its key in `detecture.data_cards.TERMS`
+    labelled_by: Literal["corpus", "model"] = "corpus"
+    recipe: dict[str, Any]
+    settings: dict[str, Any]  # whatever else shapes the rows: limit, score-only, classes, the source's options
+    augmentation: dict[str, Any] | None = None
+    annotator: str
+    counts: Counts | None = None  # None until every shard is written
+
+
+class ExportInfo(Record):
+    """The contents of an export's `detecture.json`."""
+
+    format_version: int = FORMAT_VERSION
+    tool_version: str
+    images: bool
+    splits: dict[str, int]  # samples in each
+    runs: list[RunInfo]  # where they came from, less any path
+
+
+def digest_of(*parts: bytes) -> str:
+    """SHA-256, as hex, of a sequence of byte strings."""
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(len(part).to_bytes(8))
+        digest.update(part)
+    return digest.hexdigest()
