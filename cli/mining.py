@@ -1,0 +1,154 @@
+"""The commands that make and describe runs."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from . import options as o
+from .shell import Json, fail, show
+
+
+def mine(
+    source: Annotated[str, typer.Argument(help="ade20k or demo.")],
+    root: Annotated[Path | None, typer.Option(help="Where the corpus is. Without it, ade20k is downloaded.")] = None,
+    split: Annotated[str | None, typer.Option(help="The split to mine, such as train or val.")] = None,
+    out: Annotated[Path | None, typer.Option(help="The run's folder. [default: runs/SOURCE-SPLIT]")] = None,
+    recipe: Annotated[str | None, typer.Option(help="paper, released or a TOML file. [default: paper]")] = None,
+    threshold: Annotated[float | None, typer.Option(help="The score to reach. [default: the recipe's, 65]")] = None,
+    score_only: Annotated[bool, typer.Option("--score-only", help="Write the scores and no samples.")] = False,
+    limit: Annotated[int | None, typer.Option(help="Take only the first N images.")] = None,
+    workers: o.Workers = None,
+    engine: o.EngineName = "local",
+    ray_address: o.RayAddress = None,
+    annotator: o.AnnotatorName = "auto",
+    model: o.Model = None,
+    price: o.Price = None,
+    max_cost: o.MaxCost = None,
+    batch: o.Batch = None,
+    dry_run: o.DryRun = False,
+    as_json: Json = False,
+) -> None:
+    """Find scenes with several textures, and describe their regions.
+
+    The same command resumes a run that was stopped.
+    """
+    from detecture import miner
+
+    from .summaries import mine_summary
+
+    _finish(
+        lambda: miner.mine(
+            source,
+            root=root,
+            split=split,
+            out=out,
+            recipe=recipe,
+            threshold=threshold,
+            annotator=o.annotator_for(annotator, model),
+            claude=miner.ClaudeOptions(model, price, max_cost, batch, dry_run),
+            score_only=score_only,
+            limit=limit,
+            workers=workers,
+            engine=engine,
+            ray_address=ray_address,
+        ),
+        as_json,
+        mine_summary,
+    )
+
+
+def annotate(
+    run: o.RunFolder,
+    annotator: o.AnnotatorName = "auto",
+    replace: Annotated[bool, typer.Option("--replace", help="Also replace another annotator's text.")] = False,
+    model: o.Model = None,
+    price: o.Price = None,
+    max_cost: o.MaxCost = None,
+    batch: o.Batch = None,
+    dry_run: o.DryRun = False,
+    concurrency: o.Concurrency = 32,
+    timeout: o.Timeout = 60,
+    as_json: Json = False,
+) -> None:
+    """Describe the samples of a run that have no descriptions."""
+    from detecture import miner
+
+    from .summaries import annotate_summary
+
+    claude = miner.ClaudeOptions(model, price, max_cost, batch, dry_run, concurrency, timeout)
+    chosen = o.annotator_for(annotator, model)
+    _finish(lambda: miner.annotate(run, chosen, replace=replace, claude=claude), as_json, annotate_summary)
+
+
+def augment(
+    run: o.RunFolder,
+    textures: Annotated[Path, typer.Option(help="A folder or zip of texture photos, such as DTD.")],
+    out: Annotated[Path | None, typer.Option(help="The new run's folder. [default: RUN-augmented]")] = None,
+    strength: Annotated[
+        list[float] | None, typer.Option(help="From 0 to 1; repeat it for several. [default: 0.25, 0.5, 0.75, 1]")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Decides which textures go where.")] = 0,
+    workers: o.Workers = None,
+    engine: o.EngineName = "local",
+    ray_address: o.RayAddress = None,
+    annotator: o.AnnotatorName = "auto",
+    model: o.Model = None,
+    price: o.Price = None,
+    max_cost: o.MaxCost = None,
+    batch: o.Batch = None,
+    dry_run: o.DryRun = False,
+    as_json: Json = False,
+) -> None:
+    """Make a training run by blending texture photos into each region."""
+    from detecture import miner
+    from detecture.miner.augmentation import STRENGTHS
+
+    from .summaries import augment_summary
+
+    _finish(
+        lambda: miner.augment(
+            run,
+            textures,
+            out=out,
+            strengths=strength or STRENGTHS,
+            seed=seed,
+            annotator=o.annotator_for(annotator, model),
+            claude=miner.ClaudeOptions(model, price, max_cost, batch, dry_run),
+            workers=workers,
+            engine=engine,
+            ray_address=ray_address,
+        ),
+        as_json,
+        augment_summary,
+    )
+
+
+def explain(
+    run: o.RunFolder,
+    id: Annotated[str, typer.Argument(help="An image's id: its file's stem.")],
+    as_json: Json = False,
+) -> None:
+    """Show each term of one image's score."""
+    from detecture import miner
+
+    from .summaries import explain_summary
+
+    show(miner.explain(run, id), as_json, explain_summary)
+
+
+def _finish(job: Callable[[], Any], as_json: bool, render: Callable[[Any], str]) -> None:
+    """Print a job's summary even if describing stopped, and fail if any sample could not be described."""
+    from detecture.miner.annotation import AnnotationStopped
+    from detecture.miner.text import counted
+
+    try:
+        report = job()
+    except AnnotationStopped as stop:
+        show(stop.report, as_json, render)
+        raise
+    show(report, as_json, render)
+    annotation = getattr(report, "annotation", report)
+    if annotation and annotation.problems:
+        fail(f"{annotation.annotator} could not describe {counted(sum(annotation.problems.values()), 'sample')}.")

@@ -1,0 +1,44 @@
+"""Options that several commands share, so that each has one name and one meaning."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+if TYPE_CHECKING:
+    from detecture.miner.annotators import Annotator
+
+RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A folder that `mine` or `augment` wrote.")]
+Workers = Annotated[int | None, typer.Option(help="Worker processes. [default: one for each core]")]
+EngineName = Annotated[Literal["local", "ray"], typer.Option(help="Where shards are processed.")]
+RayAddress = Annotated[str | None, typer.Option(help="Join this Ray cluster. [default: start a local one]")]
+
+AnnotatorName = Annotated[
+    Literal["auto", "claude", "vlm", "measured", "none"],
+    typer.Option(help="Who describes the regions. auto: claude for a public corpus with a key set, else measured."),
+]
+Model = Annotated[str | None, typer.Option(help="The annotator's model: a Claude id, or a Hub id or folder for vlm.")]
+Price = Annotated[
+    tuple[float, float] | None,
+    typer.Option(metavar="INPUT OUTPUT", help="Claude: dollars for a million tokens, if the model's are not known."),
+]
+MaxCost = Annotated[float | None, typer.Option(help="Claude: dollars that this run may spend in all. [default: 5]")]
+Batch = Annotated[
+    bool | None, typer.Option("--batch/--no-batch", help="Claude: force batches or calls. [default: batches from 500]")
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Claude: state the cost, save a sample request, and stop.")]
+Concurrency = Annotated[int, typer.Option(help="Claude: calls at a time.")]
+Timeout = Annotated[float, typer.Option(help="Claude: seconds to wait for one call.")]
+
+SkipPending = Annotated[bool, typer.Option("--skip-pending", help="Leave out samples that have no descriptions yet.")]
+ExcludeTag = Annotated[list[str] | None, typer.Option(help="Leave out samples with this tag; repeat it for several.")]
+Device = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:1 or mps. [default: a GPU if there is one]")]
+
+
+def annotator_for(name: str, model: str | None) -> "str | Annotator":
+    """The miner builds its own annotators from their names. A local model has to be handed to it."""
+    if name != "vlm":
+        return name
+    from detecture.model.annotators.vlm import VlmAnnotator
+
+    return VlmAnnotator(model) if model else VlmAnnotator()

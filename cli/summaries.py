@@ -1,0 +1,116 @@
+"""The miner's reports, as text for a terminal."""
+
+import shlex
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from detecture.miner.text import counted
+
+if TYPE_CHECKING:
+    from detecture.miner.annotation import AnnotateReport
+    from detecture.miner.explanation import Explanation
+    from detecture.miner.exports.report import ExportReport
+    from detecture.miner.mining import MineReport
+
+BAR = 40
+
+
+def command(*words: str | Path) -> str:
+    return f"  detecture-miner {shlex.join(map(str, words))}"
+
+
+def mine_summary(report: "MineReport") -> str:
+    counts = report.counts
+    lines = [
+        f"{report.run}: recipe {report.recipe}, threshold {report.threshold:g}, {report.seconds:.1f} s",
+        "",
+        f"  read      {counts.read:>9,} of {counted(counts.images, 'image')}",
+        f"  accepted  {counts.accepted:>9,}",
+        f"  rejected  {counts.images - counts.accepted:>9,}",
+    ]
+    for reason, count in counts.rejected.items():
+        example = f"  (first: {report.examples[reason]})" if reason in report.examples else ""
+        lines.append(f"            {count:>9,} {reason}{example}")
+    lines += ["", *_histogram(report.histogram), ""]
+    if report.annotation and counts.accepted:
+        lines += [*_annotation(report.annotation), ""]
+
+    if not counts.accepted:
+        lines += ["No image was accepted, so the run has no samples. Try a lower --threshold with another --out."]
+        lines += ["To see why the best image fell short:", command("explain", report.run, report.best or "")]
+    elif report.score_only:
+        lines += ["Next, see what makes a score:", command("explain", report.run, report.best or "")]
+        lines += ["For samples, mine again without --score-only, into another --out."]
+    else:
+        lines += _next(report.run, report.annotation)
+    return "\n".join(lines)
+
+
+def augment_summary(report: "MineReport") -> str:
+    lines = [f"{report.run}: {counted(report.counts.accepted, 'variant')}, {report.seconds:.1f} s", ""]
+    lines += [*_annotation(report.annotation), ""] if report.annotation else []
+    return "\n".join(lines + _next(report.run, report.annotation))
+
+
+def export_summary(report: "ExportReport") -> str:
+    lines = [f"{report.out}: {'with' if report.images else 'without'} photos", ""]
+    lines += [f"  {split:<10}{size:>9,}" for split, size in report.splits.items()]
+    lines += [f"  left out  {count:>9,} {cause}" for cause, count in report.left_out.items()]
+    lines += [line for terms in report.terms for line in ("", textwrap.fill(f"Terms: {terms}", 100))]
+    lines += ["", f"Uploaded to {report.url}"] if report.url else []
+    if report.format == "hf":
+        lines += ["", f"Its card is {report.out / 'README.md'}. To load it in Python:"]
+        lines += [f"  datasets.load_dataset({str(report.out)!r})"]
+    return "\n".join(lines)
+
+
+def annotate_summary(report: "AnnotateReport") -> str:
+    return "\n".join([f"{report.run}:", *_annotation(report), "", *_next(report.run, report)])
+
+
+def explain_summary(explanation: "Explanation") -> str:
+    lines = [f"{explanation.id}", explanation.verdict]
+    for total, terms in explanation.terms.items():
+        lines += ["", f"{total:<52}{explanation.row[total]:>8.2f}"]
+        lines += [f"  {term.name:<22}{term.basis:<28}{term.points:>+8.2f}" for term in terms]
+    lines += [""] if explanation.regions else []
+    for region in explanation.regions:
+        words = region.description or region.class_name or ""
+        lines.append(f"region {region.label}  {region.area_fraction:>6.1%}  {words}")
+    return "\n".join(lines)
+
+
+def _histogram(bins: list[int]) -> list[str]:
+    # Most scenes score nothing. The bars are scaled to the other bins, and that one is cut short.
+    width, tallest = 100 // len(bins), max(*bins[1:], 1)
+    lines = ["  score        images"]
+    for index, count in enumerate(bins):
+        bar = "#" * -(-BAR * count // tallest) if count <= tallest else "#" * BAR + ">>"
+        lines.append(f"  {index * width:>3}-{(index + 1) * width:<3}   {count:>9,} {bar}".rstrip())
+    return lines
+
+
+def _annotation(report: "AnnotateReport") -> list[str]:
+    lines = [f"  described {report.described:>9,} ({report.new:,} just now, by {report.annotator})"]
+    if report.pending:
+        lines.append(f"  pending   {report.pending:>9,}")
+    lines += [f"  failed    {count:>9,} {reason}" for reason, count in list(report.problems.items())[:8]]
+    if spent := report.spending:
+        lines.append(
+            f"  spent     {'$' + format(spent['dollars'], ',.4f'):>9} on {counted(spent['answers'], 'answer')} in all: "
+            f"{spent['input_tokens']:,} tokens in, {spent['output_tokens']:,} out"
+        )
+        if spent["unconfirmed_dollars"]:
+            lines.append(f"            and at most ${spent['unconfirmed_dollars']:,.4f} on requests with no reply yet")
+    return lines
+
+
+def _next(run: Path, annotation: "AnnotateReport | None") -> list[str]:
+    if annotation is None:
+        return ["Next, describe the regions:", command("annotate", run)]
+    if annotation.pending or annotation.problems or annotation.stopped or annotation.dry_run:
+        kind = annotation.annotator.partition(":")[0]
+        upgrade = ["--replace"] if not annotation.pending else []
+        return ["Next, describe what is left:", command("annotate", run, "--annotator", kind, *upgrade)]
+    return ["Next, look through the samples or export them:", command("review", run), command("export-hf", run)]

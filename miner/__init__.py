@@ -1,0 +1,30 @@
+"""The miner's Python interface. Each name is imported on first use, so that a command loads only what it needs."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .annotation import annotate as annotate
+    from .annotators.claude.options import ClaudeOptions as ClaudeOptions
+    from .augmentation import augment as augment
+    from .explanation import explain as explain
+    from .exports.hugging_face import export_hf as export_hf
+    from .exports.plain import export as export
+    from .mining import mine as mine
+
+_MODULES = {
+    "ClaudeOptions": "annotators.claude.options",
+    "annotate": "annotation",
+    "augment": "augmentation",
+    "explain": "explanation",
+    "export": "exports.plain",
+    "export_hf": "exports.hugging_face",
+    "mine": "mining",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)

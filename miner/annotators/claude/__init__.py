@@ -1,0 +1,1 @@
+"""Descriptions by Claude, within a budget and with nothing paid for twice."""

@@ -1,0 +1,113 @@
+"""Mining the images of one shard of a corpus."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from detecture.schemas import Sample
+from detecture.schemas.records import digest_of
+
+from .classes import ClassTable
+from .masks import align
+from .photos import Header, clean_photo, read_header
+from .recipe import Recipe
+from .rejection import Reason, Unusable
+from .samples import make_sample
+from .scoring import Scored, score_mask
+from .shard import Outcome
+from .sources.corpus import Corpus, Item, Mask, Photo, clean_id
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class CorpusShard:
+    number: int
+    items: Sequence[Item]
+    classes: ClassTable
+    recipe: Recipe
+    score_only: bool
+
+    @property
+    def ids(self) -> list[str]:
+        return [item.id for item in self.items]
+
+    def fingerprint(self) -> str:
+        stamps = [
+            (item.id, item.photo and item.photo.stamp(), item.mask and item.mask.stamp(), str(item.problem))
+            for item in self.items
+        ]
+        return digest_of(ascii(stamps).encode())
+
+    def outcomes(self) -> Iterator[Outcome]:
+        last: tuple[Mask, Header] | None = None
+        for item in self.items:
+            try:
+                photo, mask = _files(item)
+                header = _attempt(photo.name, Reason.UNREADABLE_PHOTO, _header, photo)
+                if last != (mask, header):  # variants of one photo share their mask, and so their score
+                    scored = _attempt(mask.name, Reason.UNREADABLE_MASK, self._score, mask, header)
+                    last, labels = (mask, header), None
+                sample = None
+                if self._worth_keeping(scored):
+                    labels = scored.label_map() if labels is None else labels
+                    image = _attempt(photo.name, Reason.UNREADABLE_PHOTO, _clean, photo)
+                    sample = self._sample(item, scored, image, labels)
+                yield Outcome({"id": item.id, **scored.row}, sample)
+            except Unusable as fault:
+                yield Outcome({"id": item.id, "accepted": False, "reason": fault.reason, "detail": fault.detail})
+
+    def _score(self, mask: Mask, header: Header) -> Scored:
+        return score_mask(align(mask.read(), header), self.classes, self.recipe)
+
+    def _worth_keeping(self, scored: Scored) -> bool:
+        floor = self.recipe.accept.threshold - self.recipe.accept.near_miss
+        return not self.score_only and (scored.row["accepted"] or scored.row["score"] >= floor > 0)
+
+    def _sample(self, item: Item, scored: Scored, image: bytes, labels: np.ndarray) -> Sample:
+        classes = [self.classes.by_id[id_] for id_ in scored.region_classes]
+        return make_sample(item.id, image, labels, classes, scored.row["score"], item.base_id)
+
+
+def shards_of(corpus: Corpus, items: Sequence[Item], recipe: Recipe, score_only: bool) -> list[CorpusShard]:
+    """Cut the items into shards, never between the variants of one photo."""
+    shards: list[CorpusShard] = []
+    start = 0
+    while start < len(items):
+        end = min(start + corpus.shard_size, len(items))
+        while end < len(items) and items[end].base_id and items[end].base_id == items[end - 1].base_id:
+            end += 1
+        shards.append(CorpusShard(len(shards), items[start:end], corpus.classes, recipe, score_only))
+        start = end
+    return shards
+
+
+def _files(item: Item) -> tuple[Photo, Mask]:
+    if item.photo and item.mask and not item.problem:
+        return item.photo, item.mask
+    if item.problem:
+        raise item.problem
+    if item.photo:
+        raise Unusable(Reason.MISSING_MASK, f"{clean_id(item.photo.name)} has no mask")
+    raise Unusable(Reason.MISSING_PHOTO, f"{clean_id(item.mask.name) if item.mask else item.id} has no photo")
+
+
+def _attempt(name: str, reason: Reason, step: Callable[..., T], *arguments: object) -> T:
+    """Take a step that reads one file, and name that file if it fails."""
+    try:
+        return step(*arguments)
+    except Unusable as fault:
+        raise Unusable(fault.reason, clean_id(f"{name}: {fault.detail}")) from None
+    except OSError as error:
+        raise Unusable(reason, clean_id(f"{name}: {error.strerror or error}")) from None
+
+
+def _header(photo: Photo) -> Header:
+    with photo.open() as file:
+        return read_header(file)
+
+
+def _clean(photo: Photo) -> bytes:
+    return clean_photo(photo.read())

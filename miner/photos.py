@@ -1,0 +1,143 @@
+"""Photos as they really come, turned into upright RGB without metadata."""
+
+import io
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, NamedTuple
+
+import imagecodecs
+import numpy as np
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+from .rejection import Reason, Unusable
+
+MAX_PIXELS = 120_000_000
+FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF")
+SUFFIXES = frozenset(
+    (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".ppm", ".pgm", ".avif")
+)
+LOSSLESS_PIXELS = 4_000_000  # a photo that must be encoded again is PNG up to here, and JPEG above
+_JPEG_END, _PNG_END = b"\xff\xd9", b"IEND\xaeB`\x82"
+_ENDINGS = {"JPEG": _JPEG_END, "MPO": _JPEG_END, "PNG": _PNG_END}
+
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_PIXELS is the limit
+
+
+class Header(NamedTuple):
+    shape: tuple[int, int]  # (H, W) as stored, before any rotation
+    orientation: int  # EXIF: 1 is upright, and from 5 on the sides swap
+
+
+@contextmanager
+def open_image(file: IO[bytes], reason: Reason = Reason.UNREADABLE_PHOTO) -> Iterator[Image.Image]:
+    """An image of a bearable size, not yet decoded. A failure inside the block becomes `reason`."""
+    try:
+        image = Image.open(file, formats=FORMATS)
+        check_size(*image.size)
+        yield image
+    except Image.DecompressionBombError:
+        raise Unusable(Reason.TOO_LARGE, f"over the limit of {MAX_PIXELS // 10**6} megapixels") from None
+    except UnidentifiedImageError:
+        raise Unusable(reason, f"not a picture in a known format ({', '.join(FORMATS)})") from None
+    except (OSError, ValueError, SyntaxError, EOFError) as error:  # how Pillow reports damage
+        raise Unusable(reason, str(error)) from None
+
+
+def check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise Unusable(Reason.TOO_LARGE, f"{width}×{height} is over the limit of {MAX_PIXELS // 10**6} megapixels")
+
+
+def read_header(file: IO[bytes]) -> Header:
+    """A photo's size and orientation. It is decoded only if its last bytes hint that it was cut short."""
+    with open_image(file) as image:
+        header = Header((image.height, image.width), _orientation(image))
+        if ending := _ENDINGS.get(image.format or ""):
+            file.seek(-len(ending), os.SEEK_END)
+            if file.read() != ending:
+                image.draft(None, (1, 1))
+                image.load()
+    return header
+
+
+def decode_photo(data: bytes, longest_side: int | None = None) -> np.ndarray:
+    """(H, W, 3) uint8 RGB, upright, shrunk if need be to `longest_side`."""
+    with open_image(io.BytesIO(data)) as image:
+        size = shrunk(image.size, longest_side or max(image.size))
+        image.draft(None, size)
+        if _orientation(image) >= 5:
+            size = size[1], size[0]
+        ImageOps.exif_transpose(image, in_place=True)
+        image = _as_rgb(image)
+        return np.asarray(image if image.size == size else image.resize(size, Image.Resampling.LANCZOS))
+
+
+def clean_photo(data: bytes) -> bytes:
+    """The photo as it is stored: upright RGB with no metadata. An upright colour JPEG keeps its exact pixels."""
+    with open_image(io.BytesIO(data)) as image:
+        if image.format in ("JPEG", "MPO") and image.mode == "RGB" and _orientation(image) == 1:
+            stripped = _without_metadata(data)
+            check = Image.open(io.BytesIO(stripped))
+            check.draft("L", (1, 1))  # reads every coded block, at half the cost of full size
+            check.load()
+            return stripped
+    photo = decode_photo(data)
+    return encode_png(photo) if photo.size <= 3 * LOSSLESS_PIXELS else encode_jpeg(photo)
+
+
+def encode_png(pixels: np.ndarray) -> bytes:
+    """An (H, W) label map or an (H, W, 3) photo."""
+    row_filter = imagecodecs.PNG.FILTER.NONE if pixels.ndim == 2 else imagecodecs.PNG.FILTER.UP
+    return bytes(imagecodecs.png_encode(np.ascontiguousarray(pixels), level=2, filter=row_filter))
+
+
+def encode_jpeg(photo: np.ndarray, quality: int = 95) -> bytes:
+    buffer = io.BytesIO()
+    Image.fromarray(photo).save(buffer, "JPEG", quality=quality, subsampling=0 if quality >= 90 else 2)
+    return buffer.getvalue()
+
+
+def photo_suffix(stored: bytes) -> str:
+    return ".png" if stored.startswith(b"\x89PNG") else ".jpg"
+
+
+def shrunk(size: tuple[int, int], longest_side: int) -> tuple[int, int]:
+    """A size that is no longer than `longest_side`, in the same proportions."""
+    scale = min(1, longest_side / max(size))
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+def _orientation(image: Image.Image) -> int:
+    # Pillow gives a TIFF upright by itself. It would decode a whole PNG to look for tags, so ask only if there are any.
+    if image.format == "TIFF" or not image.info.keys() & {"exif", "xmp", "Raw profile type exif"}:
+        return 1
+    orientation = image.getexif().get(ExifTags.Base.Orientation)
+    return orientation if orientation in range(1, 9) else 1
+
+
+def _as_rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith(("I", "F")):  # `convert` would clip these to white or black
+        values = np.asarray(image)
+        white = 65535 if image.mode != "F" else 1 if values.max() <= 1 else 255
+        image = Image.fromarray(np.rint(np.clip(values * np.float32(255 / white), 0, 255)).astype(np.uint8))
+    if image.has_transparency_data:  # on white, as viewers show it: pixels that were hidden stay hidden
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _without_metadata(jpeg: bytes) -> bytes:
+    """A JPEG less its EXIF, XMP, comments, thumbnails and whatever follows its end. The colour profile stays."""
+    kept, at = [jpeg[:2]], 2
+    while (at := jpeg.index(b"\xff", at)) and (marker := jpeg[at + 1]) != 0xDA:  # up to the first scan
+        if marker in (0x00, 0xFF):  # padding
+            at += 1
+            continue
+        segment = jpeg[at : at + 2 + int.from_bytes(jpeg[at + 2 : at + 4])]
+        is_metadata = 0xE0 <= marker <= 0xEF or marker == 0xFE
+        if not is_metadata or segment.startswith((b"JFIF\0", b"ICC_PROFILE\0", b"Adobe"), 4):
+            kept.append(segment)
+        at += len(segment)
+    end = jpeg.find(_JPEG_END, at)
+    return b"".join(kept) + (jpeg[at : end + 2] if end > 0 else jpeg[at:])

@@ -1,0 +1,54 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from detecture.miner import mine
+from tests.support import SHARED
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_credentials():
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("ANTHROPIC_") or name == "HF_TOKEN"]:
+            patch.delenv(name)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def own_folders(tmp_path, tmp_path_factory, monkeypatch):
+    """Each test works in an empty folder, with an empty cache."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("DETECTURE_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real data."""
+    if not (SHARED / "data").is_dir():
+        pytest.skip("there is no real data in ../shared/data")
+    return SHARED / "data"
+
+
+@pytest.fixture(scope="session")
+def mined_demo(tmp_path_factory, no_credentials):
+    return mine("demo", out=tmp_path_factory.mktemp("demo") / "run", workers=1).run
+
+
+@pytest.fixture
+def demo_run(mined_demo, tmp_path):
+    """A described run that the test may change."""
+    return Path(shutil.copytree(mined_demo, tmp_path / "runs" / "demo-val"))
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    executable = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if not executable:
+        pytest.skip("Chromium is not on PATH")
+    quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=executable, args=quiet)
