@@ -1,5 +1,7 @@
 """What every command shares: how it is registered, how it fails, and how it prints its result."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable
 from functools import wraps
@@ -44,6 +46,7 @@ def fail(message: str, status: int = 1) -> NoReturn:
 def _with_plain_errors(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(**arguments: Any) -> None:
+        gc.set_threshold(100_000)  # imports and listings make many objects and no garbage
         from detecture.schemas import DetectureError
 
         try:
@@ -61,6 +64,8 @@ def _with_plain_errors(command: Callable[..., None]) -> Callable[..., None]:
             fail(f"This needs {error.name}. From Detecture's folder, run: pip install '.[{extra}]'")
         except KeyboardInterrupt:
             fail("Interrupted. What was finished is kept; the same command resumes.", 130)
+        finally:
+            atexit.register(gc.freeze)  # or Python spends a tenth of a second collecting on its way out
 
     return run
 

@@ -7,19 +7,25 @@ if TYPE_CHECKING:
     from .annotation import annotate as annotate
     from .annotators.claude.options import ClaudeOptions as ClaudeOptions
     from .augmentation import augment as augment
+    from .drafting import draft_classes as draft_classes
     from .explanation import explain as explain
     from .exports.hugging_face import export_hf as export_hf
     from .exports.plain import export as export
     from .mining import mine as mine
+    from .reviewing.decisions import apply_decisions as apply_decisions
+    from .reviewing.page import review as review
 
 _MODULES = {
     "ClaudeOptions": "annotators.claude.options",
     "annotate": "annotation",
+    "apply_decisions": "reviewing.decisions",
     "augment": "augmentation",
+    "draft_classes": "drafting",
     "explain": "explanation",
     "export": "exports.plain",
     "export_hf": "exports.hugging_face",
     "mine": "mining",
+    "review": "reviewing.page",
 }
 __all__ = list(_MODULES)
 

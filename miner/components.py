@@ -32,12 +32,25 @@ def find_components(mask: np.ndarray, kinds: np.ndarray, connectivity: int) -> C
     """The components of every class in an (H, W) mask of class ids, void included. `kinds` is indexed by id."""
     height, width = mask.shape
     flat = mask.ravel()
-    is_start = np.empty(flat.size + 1, bool)
-    np.not_equal(flat[1:], flat[:-1], out=is_start[1:-1])
-    is_start[::width] = True
-    starts = is_start.nonzero()[0]
+    is_start = np.empty(flat.size // 8 * 8 + 8, bool)
+    is_start[flat.size :] = False
+    np.not_equal(flat[1:], flat[:-1], out=is_start[1 : flat.size])
+    is_start[: flat.size + 1 : width] = True
+    starts = _indices(is_start, is_start.view(np.uint64), np.count_nonzero(is_start))
     run_classes = flat[starts[:-1]].astype(np.uint16)
     return Components((height, width), starts, *_connect(starts, run_classes, kinds, width, connectivity == 8))
+
+
+@njit(cache=True, nogil=True)
+def _indices(flags: np.ndarray, words: np.ndarray, count: int) -> np.ndarray:
+    """`np.flatnonzero` in half the time, for flags that are rare. `words` is the same memory, eight flags each."""
+    indices, found = np.empty(count + 1, np.int64), np.uint64(0)
+    for word in range(len(words)):
+        if words[word]:
+            for index in range(8 * word, 8 * word + 8):
+                indices[found] = index
+                found += np.uint64(flags[np.uint64(index)])
+    return indices[:count]
 
 
 @njit(cache=True, nogil=True, inline="always")

@@ -1,19 +1,17 @@
 """Mask files as arrays of class ids, and masks brought into line with their photos."""
 
 import io
-import struct
 from collections.abc import Mapping
 
-import imagecodecs
 import numpy as np
 from PIL import Image, ImageOps
 
 from .classes import MAX_CLASS_ID
-from .photos import Header, check_size, open_image
+from .flat_png import SIGNATURE, decode_flat_png
+from .photos import Header, open_image
 from .rejection import Reason, Unusable
 
 Colours = Mapping[tuple[int, int, int], int]  # RGB -> class id
-_PNG_START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 # For each EXIF orientation that swaps the sides: the steps down and across that turn the transposed pixels upright.
 _TURNS = {5: (1, 1), 6: (1, -1), 7: (-1, -1), 8: (-1, 1)}
 
@@ -33,14 +31,8 @@ def decode_mask(data: bytes, colours: Colours | None = None) -> np.ndarray:
 
 def decode_mask_pixels(data: bytes) -> np.ndarray:
     """(H, W) values or palette indices, or (H, W, 3) colours."""
-    if data.startswith(_PNG_START) and len(data) > 26 and b"eXIf" not in data and b"tRNS" not in data:
-        width, height, depth, colour_type = struct.unpack_from(">IIBB", data, len(_PNG_START))
-        if (depth, colour_type) in ((8, 0), (16, 0), (8, 2)):  # plain grey or RGB: a third quicker than Pillow
-            check_size(width, height)
-            try:
-                return imagecodecs.png_decode(data)
-            except (imagecodecs.PngError, ValueError) as error:
-                raise Unusable(Reason.UNREADABLE_MASK, f"damaged PNG ({error})") from None
+    if data.startswith(SIGNATURE) and (pixels := decode_flat_png(data)) is not None:
+        return pixels
     with open_image(io.BytesIO(data), Reason.UNREADABLE_MASK) as image:
         if image.format in ("JPEG", "MPO") or (image.format == "WEBP" and b"VP8L" not in data):
             raise Unusable(Reason.JPEG_MASK, f"lossy {image.format} changes class ids; export the masks again as PNG")

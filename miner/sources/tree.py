@@ -61,10 +61,12 @@ class Tree:
 
     def files(self, folder: str, suffixes: Collection[str]) -> list[File]:
         """The files at any depth below a folder ("" is the top) that have one of these lower-case suffixes."""
-        prefix = f"{folder}/" if folder else ""
-        names = (n for n in self._members if n.startswith(prefix)) if self.zipped else self._walk(prefix, frozenset())
-        root, endings = str(self.path), tuple(suffixes)
-        return [File(root, name, self.zipped) for name in sorted(names) if name.lower().endswith(endings)]
+        root, prefix, endings = str(self.path), f"{folder}/" if folder else "", tuple(suffixes)
+        if self.zipped:
+            names = [name for name in self._members if name.startswith(prefix) and name.lower().endswith(endings)]
+        else:
+            names = list(self._walk(prefix, endings, frozenset()))
+        return [File(root, name, self.zipped) for name in sorted(names)]
 
     def children(self, folder: str = "") -> list[str]:
         """The names of the files and folders directly in a folder; none if it does not exist."""
@@ -74,7 +76,7 @@ class Tree:
         path = self.path / folder
         return sorted(filter(_visible, os.listdir(path))) if os.path.isdir(path) and os.access(path, os.R_OK) else []
 
-    def _walk(self, prefix: str, ancestors: frozenset[str]) -> Iterator[str]:
+    def _walk(self, prefix: str, endings: tuple[str, ...], ancestors: frozenset[str]) -> Iterator[str]:
         folder = os.path.realpath(f"{self.path}/{prefix}")
         if folder in ancestors or not os.path.isdir(folder):  # a link may lead back up
             return
@@ -82,10 +84,10 @@ class Tree:
             for entry in entries:
                 if entry.name.startswith(_HIDDEN):
                     continue
-                if entry.is_dir():
-                    yield from self._walk(f"{prefix}{entry.name}/", ancestors | {folder})
-                else:
+                if entry.name.lower().endswith(endings):  # asked first: telling what a link is costs a system call
                     yield prefix + entry.name
+                elif entry.is_dir():
+                    yield from self._walk(f"{prefix}{entry.name}/", endings, ancestors | {folder})
 
 
 _HIDDEN = (".", "__MACOSX")
