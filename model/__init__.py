@@ -1,0 +1,34 @@
+"""The models' Python interface. Each name is imported on first use, so that only what needs torch loads it."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .evaluation.run import evaluate as evaluate
+    from .grounded.importing import import_checkpoint as import_checkpoint
+    from .methods import load_method as load_method
+    from .partition import Method as Method
+    from .partition import MethodFailed as MethodFailed
+    from .partition import Partition as Partition
+    from .prediction import predict as predict
+    from .tides.command import instances as instances
+    from .training.loop import train as train
+
+_MODULES = {
+    "Method": "partition",
+    "MethodFailed": "partition",
+    "Partition": "partition",
+    "evaluate": "evaluation.run",
+    "import_checkpoint": "grounded.importing",
+    "instances": "tides.command",
+    "load_method": "methods",
+    "predict": "prediction",
+    "train": "training.loop",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)

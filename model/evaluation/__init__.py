@@ -1,0 +1,1 @@
+"""Scoring partitions against true ones. Nothing here imports torch."""
