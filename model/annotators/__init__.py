@@ -1,0 +1,1 @@
+"""Annotators that run a network on this machine."""
