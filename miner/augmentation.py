@@ -88,7 +88,7 @@ def augment(
 @dataclass(frozen=True)
 class AugmentShard:
     number: int
-    source: Path
+    root: Path  # the source run
     source_shard: int
     digests: dict[str, str]  # of the samples to vary, by id
     textures: Sequence[File]
@@ -110,9 +110,7 @@ class AugmentShard:
                 yield Outcome(scores[sample.id] | {"id": variant.id}, variant)
 
     def _rows(self, table: str) -> Iterator[Row]:
-        return (
-            row for row in read_rows(shard_path(self.source, table, self.source_shard)) if row["id"] in self.digests
-        )
+        return (row for row in read_rows(shard_path(self.root, table, self.source_shard)) if row["id"] in self.digests)
 
     def _variants(self, sample: Sample) -> Iterator[Sample]:
         photo, labels = pixels_of(sample)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -25,6 +26,7 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class CorpusShard:
     number: int
+    root: Path | None
     items: Sequence[Item]
     classes: ClassTable
     recipe: Recipe
@@ -79,7 +81,7 @@ def shards_of(corpus: Corpus, items: Sequence[Item], recipe: Recipe, score_only:
         end = min(start + corpus.shard_size, len(items))
         while end < len(items) and items[end].base_id and items[end].base_id == items[end - 1].base_id:
             end += 1
-        shards.append(CorpusShard(len(shards), items[start:end], corpus.classes, recipe, score_only))
+        shards.append(CorpusShard(len(shards), corpus.root, items[start:end], corpus.classes, recipe, score_only))
         start = end
     return shards
 

@@ -24,6 +24,10 @@ class Shard(Protocol):
     def number(self) -> int: ...
 
     @property
+    def root(self) -> Path | None:
+        """Where its inputs lie."""
+
+    @property
     def ids(self) -> Sequence[str]: ...
 
     def fingerprint(self) -> str:
