@@ -1,55 +1,93 @@
-"""The frozen pretrained networks, each loaded once per device and shared by all who use it."""
+"""Pretrained networks, by their Hugging Face id or from a folder. The frozen ones are loaded once and shared."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import torch
+from huggingface_hub.errors import GatedRepoError, HFValidationError, LocalEntryNotFoundError, RepositoryNotFoundError
+from safetensors import SafetensorError
 from transformers import AutoImageProcessor, AutoModel, PreTrainedTokenizerFast, SiglipProcessor
 from transformers.utils import logging
 
+from detecture.miner.progress import say
 from detecture.model.device import fast_dtype
+from detecture.schemas import DetectureError
 
 DINO = "facebook/dinov2-small"
+SAM2 = "facebook/sam2.1-hiera-tiny"
 SIGLIP = "google/siglip-base-patch16-224"
 
 
+def pretrained(loader: Any, name: str | Path, **options: Any) -> Any:
+    """`loader.from_pretrained` for any model, processor, tokenizer or configuration class of transformers.
+
+    What is on disk is read quietly, without asking the hub. Only a first use downloads, and shows its progress.
+    """
+    try:
+        with _quiet(bars=False):
+            return loader.from_pretrained(str(name), local_files_only=True, **options)
+    except (OSError, ValueError, SafetensorError) as error:
+        if Path(name).is_dir():
+            raise DetectureError(f"Cannot load the model in the folder {name}: {_first_line(error)}") from error
+    say(f"Fetching {name} from the Hugging Face Hub; this happens once.")
+    try:
+        with _quiet(bars=True):
+            return loader.from_pretrained(str(name), **options)
+    except (OSError, ValueError, SafetensorError) as error:
+        raise DetectureError(_why_not(name, error)) from error
+
+
 @cache
+def frozen(loader: Any, name: str | Path, device: torch.device) -> Any:
+    """A network for inference, in the device's fast dtype. All callers get the same one, so none may change it."""
+    return pretrained(loader, name, dtype=fast_dtype(device)).to(device).eval().requires_grad_(False)
+
+
 def load_dino(device: torch.device) -> Any:
-    """DINOv2, frozen, in the device's fast dtype."""
-    return _frozen(DINO, device)
+    return frozen(AutoModel, DINO, device)
 
 
 @cache
 def load_siglip(device: torch.device) -> tuple[Any, Any]:
-    """SigLIP, frozen, in the device's fast dtype, and its processor."""
+    """SigLIP and its processor."""
     # The generic tokenizer reads the model's tokenizer.json; SigLIP's own class would need sentencepiece.
-    processor = SiglipProcessor(_pretrained(AutoImageProcessor, SIGLIP), _pretrained(PreTrainedTokenizerFast, SIGLIP))
-    return _frozen(SIGLIP, device), processor
+    processor = SiglipProcessor(pretrained(AutoImageProcessor, SIGLIP), pretrained(PreTrainedTokenizerFast, SIGLIP))
+    return frozen(AutoModel, SIGLIP, device), processor
 
 
-def _frozen(name: str, device: torch.device) -> Any:
-    return _pretrained(AutoModel, name, dtype=fast_dtype(device)).to(device).eval().requires_grad_(False)
+def _why_not(name: str | Path, error: Exception) -> str:
+    match error.__cause__ or error:
+        case GatedRepoError():
+            return f"{name} is gated. Ask for access at https://huggingface.co/{name}, then run `hf auth login`."
+        case RepositoryNotFoundError() | HFValidationError():
+            return (
+                f"{name} is neither a folder nor a model on the Hugging Face Hub. "
+                "Check the name; for a private model, run `hf auth login`."
+            )
+        case LocalEntryNotFoundError():
+            return (
+                f"{name} is not downloaded yet, and the Hugging Face Hub is out of reach or refuses it. "
+                f"Connect, or run `hf download {name}` on another machine and copy its cache folder to HF_HOME."
+            )
+    return f"Cannot load {name}: {_first_line(error)} To fetch it anew, run `hf download --force-download {name}`."
 
 
-def _pretrained(loader: Any, name: str, **options: Any) -> Any:
-    """Read from the local cache without asking the hub; only a first use downloads, and shows its progress."""
-    try:
-        with _quiet():
-            return loader.from_pretrained(name, local_files_only=True, **options)
-    except OSError:
-        return loader.from_pretrained(name, **options)
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0].rstrip(".") + "."
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+def _quiet(bars: bool) -> Iterator[None]:
+    verbosity, hide = logging.get_verbosity(), logging.is_progress_bar_enabled() and not bars
     logging.set_verbosity_error()
-    logging.disable_progress_bar()
+    if hide:
+        logging.disable_progress_bar()
     try:
         yield
     finally:
         logging.set_verbosity(verbosity)
-        if bars:
+        if hide:
             logging.enable_progress_bar()

@@ -2,6 +2,8 @@
 
 import torch
 
+from detecture.schemas import DetectureError
+
 
 def pick_device(name: str | None) -> torch.device:
     """The named device, or else the fastest one that is present."""
@@ -11,13 +13,13 @@ def pick_device(name: str | None) -> torch.device:
     try:
         device = torch.device(name)
     except RuntimeError:
-        raise ValueError(f"{name!r} is not a device; use cpu, cuda, cuda:N or mps") from None
+        raise DetectureError(f"{name!r} is not a device. Use cpu, cuda, cuda:N or mps.") from None
     if device.type != "cpu" and (
         accelerator is None
         or device.type != accelerator.type
         or (device.index or 0) >= torch.accelerator.device_count()
     ):
-        raise ValueError(f"this machine has no device {name!r}; use cpu, or name no device")
+        raise DetectureError(f"This machine has no device {name!r}. Use cpu, or name no device.")
     return device
 
 
