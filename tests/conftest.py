@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from detecture.miner import mine
-from tests.support import SHARED
+from tests.claude_server import ClaudeServer
+from tests.support import SHARED, banded_mask, write_ade20k
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -52,3 +53,19 @@ def browser():
     quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=executable, args=quiet)
+
+
+@pytest.fixture
+def claude(monkeypatch):
+    """A loopback Claude API, which the SDK is pointed at."""
+    with ClaudeServer() as server:
+        for name, value in server.environment.items():
+            monkeypatch.setenv(name, value)
+        yield server
+    assert not server.violations
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    """Eight acceptable scenes in ADE20K's layout."""
+    return write_ade20k(tmp_path / "corpus", [banded_mask()] * 8)
