@@ -7,22 +7,28 @@ if TYPE_CHECKING:
     from .evaluation.run import evaluate as evaluate
     from .grounded.importing import import_checkpoint as import_checkpoint
     from .methods import load_method as load_method
+    from .one_photo import draw as draw
+    from .one_photo import segment as segment
     from .partition import Method as Method
     from .partition import MethodFailed as MethodFailed
     from .partition import Partition as Partition
     from .prediction import predict as predict
     from .tides.command import instances as instances
+    from .tides.evaluation import evaluate_instances as evaluate_instances
     from .training.loop import train as train
 
 _MODULES = {
     "Method": "partition",
     "MethodFailed": "partition",
     "Partition": "partition",
+    "draw": "one_photo",
     "evaluate": "evaluation.run",
+    "evaluate_instances": "tides.evaluation",
     "import_checkpoint": "grounded.importing",
     "instances": "tides.command",
     "load_method": "methods",
     "predict": "prediction",
+    "segment": "one_photo",
     "train": "training.loop",
 }
 __all__ = list(_MODULES)

@@ -11,6 +11,8 @@ from detecture.miner.drawing import colour_of, draw_overlay
 from detecture.miner.masks import resize_labels
 from detecture.miner.text import printable
 
+from .partition import Partition
+
 SHORTEST, LONGEST = 720, 1280  # bounds on a picture's longer side
 TINT = 0.3
 PAPER, INK, FAINT = (24, 26, 31), (240, 241, 244), (158, 164, 176)
@@ -26,13 +28,20 @@ class Entry(NamedTuple):
     note: str = ""  # at the right: a share of the area, or a score
 
 
-def draw_regions(
-    photo: np.ndarray, labels: np.ndarray, captions: Sequence[tuple[str, str]], footer: str = ""
-) -> np.ndarray:
-    """An (H, W, 3) photo, its (h, w) label map, and a text and a note for each label -> an RGB picture."""
+def draw_partition(photo: np.ndarray, partition: Partition) -> np.ndarray:
+    """An (H, W, 3) photo, at any scale, and its partition -> an RGB picture."""
     photo = scaled(photo, SHORTEST, LONGEST)
-    entries = [Entry(str(label), colour_of(label), *caption) for label, caption in enumerate(captions, 1)]
-    return with_legend(draw_overlay(photo, resize_labels(labels, photo.shape), TINT), entries, footer)
+    entries = [
+        Entry(
+            str(one.label), colour_of(one.label), one.description or f"Region {one.label}", f"{one.area_fraction:.0%}"
+        )
+        for one in partition.regions
+    ]
+    if (dustbin := 1 - sum(region.area_fraction for region in partition.regions)) >= 0.005:
+        entries.append(Entry("0", FAINT, "Dustbin: in no region, left untinted", f"{dustbin:.0%}"))
+    annotators = sorted({region.annotator for region in partition.regions if region.annotator})
+    footer = "; ".join([f"Regions by {partition.method}", *(f"descriptions by {name}" for name in annotators)])
+    return with_legend(draw_overlay(photo, resize_labels(partition.labels, photo.shape), TINT), entries, footer)
 
 
 def scaled(photo: np.ndarray, shortest: int, longest: int) -> np.ndarray:

@@ -1,0 +1,90 @@
+"""`detecture evaluate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from . import options as o
+from .shell import Json, fail, show
+
+if TYPE_CHECKING:
+    from detecture.model.evaluation.report import EvaluationReport
+
+SHOWN = 5  # failed images
+
+
+def evaluate(
+    data: Annotated[
+        Path, typer.Argument(help="A run, an export, an RWTD or STLD folder, a metadata.json, or a COCO file.")
+    ],
+    predictions: Annotated[
+        Path | None, typer.Option(help="Score these and run no model: a folder of label maps, or COCO results.")
+    ] = None,
+    zero_is_region: Annotated[
+        bool, typer.Option("--zero-is-region", help="In --predictions, 0 is a region and not the dustbin.")
+    ] = False,
+    mode: Annotated[
+        Literal["exact", "blind"] | None,
+        typer.Option(help="exact: the method is told the true count. [default: exact on two-texture data, else blind]"),
+    ] = None,
+    half: Annotated[Literal["tuning", "held-out"] | None, typer.Option(help="Take only this half of the data.")] = None,
+    split: Annotated[str | None, typer.Option(help="An export's split. [default: test, validation, or all]")] = None,
+    images: Annotated[Path | None, typer.Option(help="COCO: the folder of photos.")] = None,
+    limit: Annotated[int | None, typer.Option(help="Take only the first N images.")] = None,
+    out: Annotated[Path | None, typer.Option(help="The folder for the report. [default: one in evaluations/]")] = None,
+    device: o.Device = None,
+    as_json: Json = False,
+) -> None:
+    """Score partitions against true ones, or instances against a COCO file.
+
+    It writes the figures, and a page with the best and worst cases. The same command resumes.
+    """
+    from detecture import model
+    from detecture.model.evaluation.datasets import is_coco_file
+
+    if is_coco_file(data.expanduser()):
+        from .instances import instances_evaluation_summary
+
+        if zero_is_region or mode or half or split:
+            fail(f"{data} is a COCO file, to which --mode, --half, --split and --zero-is-region do not apply.")
+        found = model.evaluate_instances(
+            data, predictions=predictions, images=images, out=out, limit=limit, device=device
+        )
+        show(found, as_json, instances_evaluation_summary)
+        return
+    if images:
+        fail(f"--images names the photos of a COCO file, which {data} is not.")
+    report = model.evaluate(
+        data,
+        predictions=predictions,
+        zero_is_region=zero_is_region,
+        mode=mode,
+        half=half,
+        split=split,
+        limit=limit,
+        out=out,
+        device=device,
+    )
+    show(report, as_json, evaluation_summary)
+
+
+def evaluation_summary(report: "EvaluationReport") -> str:
+    from detecture.miner.text import counted
+    from detecture.model.evaluation.report import TITLES
+    from detecture.model.evaluation.run import PAGE
+
+    lines = [f"{report.data}: {counted(report.images, 'image')} ({report.protocol}), {report.seconds:.1f} s", ""]
+    width = max(26, len(report.method) + 2)
+    lines.append(f"  {'':<13}{report.method:<{width}}{'one region':<26}difference")
+    for name, title in TITLES.items():
+        lines.append(f"  {title:<13}{report.scores[name]!s:<{width}}{report.baseline[name]!s:<26}{report.gain[name]}")
+    lines += [
+        "",
+        f"Means with 95% intervals. Regions: {report.predicted_count:.2f} predicted, {report.true_count:.2f} true.",
+    ]
+    lines += [f"Left out: {count:,} {cause}." for cause, count in report.left_out.items()]
+    if report.failed:
+        lines.append(f"Failed, and counted as zero: {counted(len(report.failed), 'image')}.")
+        lines += [f"  {id_}: {reason}" for id_, reason in list(report.failed.items())[:SHOWN]]
+    return "\n".join([*lines, *report.notes, f"Best and worst cases: {report.out / PAGE}"])

@@ -1,0 +1,94 @@
+"""`detecture predict`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from . import options as o
+from .shell import Json, fail, show
+
+if TYPE_CHECKING:
+    from detecture.miner.annotators import Annotator
+    from detecture.model.prediction import PredictReport
+
+SHOWN = 5  # photos whose regions, or whose faults, are printed
+
+
+def predict(
+    photos: Annotated[list[Path], typer.Argument(metavar="PHOTO_OR_FOLDER...", help="Folders are read at any depth.")],
+    out: Annotated[Path, typer.Option(help="The folder for the results.")] = Path("predictions"),
+    k: Annotated[int | None, typer.Option(help="The number of regions, from 1 to 6. [default: found]")] = None,
+    no_describe: Annotated[bool, typer.Option("--no-describe", help="Run no annotator.")] = False,
+    annotator: Annotated[
+        Literal["auto", "vocabulary", "measured", "vlm", "claude"],
+        typer.Option(help="Who describes the regions. auto: the offline vocabulary. Only claude sends photos away."),
+    ] = "auto",
+    model: o.Model = None,
+    price: o.Price = None,
+    max_cost: o.MaxCost = None,
+    batch: o.Batch = None,
+    dry_run: o.DryRun = False,
+    device: o.Device = None,
+    as_json: Json = False,
+) -> None:
+    """Split photos into textures, and describe each.
+
+    Each photo gets a label map, a JSON file and a picture. The same command resumes.
+    """
+    from detecture.miner.annotation import AnnotationStopped
+    from detecture.miner.annotators.claude.options import ClaudeOptions
+    from detecture.miner.text import counted
+    from detecture.model import prediction
+
+    if no_describe and (annotator != "auto" or dry_run):
+        fail("--no-describe runs no annotator, so it takes neither --annotator nor --dry-run.")
+    try:
+        report = prediction.predict(
+            photos,
+            out=out,
+            k=k,
+            annotator=None if no_describe else _annotator(annotator, model, device),
+            claude=ClaudeOptions(model, price, max_cost, batch, dry_run),
+            device=device,
+        )
+    except AnnotationStopped as stop:
+        show(stop.report, as_json, predict_summary)
+        raise
+    show(report, as_json, predict_summary)
+    if faults := len(report.failed) + sum(result.problem is not None for result in report.results):
+        fail(f"{counted(faults, 'photo')} could not be split or described.")
+
+
+def predict_summary(report: "PredictReport") -> str:
+    from detecture.miner.text import counted
+
+    lines = []
+    for result in report.results[:SHOWN]:
+        lines.append(f"{result.photo} -> {report.out / result.id}.overlay.jpg")
+        lines += [f"  {r.label}  {r.area_fraction:>4.0%}  {r.description or ''}".rstrip() for r in result.regions]
+    if len(report.results) > SHOWN:
+        lines.append(f"and {len(report.results) - SHOWN:,} more")
+    lines += [""] if lines else []
+    lines.append(f"{report.out}: {counted(len(report.results), 'photo')} by {report.method}, {report.seconds:.1f} s")
+    if report.resumed:
+        lines.append(f"  resumed     {report.resumed:>7,} split before")
+    if report.replaced:
+        lines.append(f"  replaced    {report.replaced:>7,} made for another version of the photo, --k or the method")
+    undescribed = {result.photo: result.problem for result in report.results if result.problem}
+    for title, faults in (("failed", report.failed), ("undescribed", undescribed)):
+        lines += [f"  {title:<12}{len(faults):>7,}"] if faults else []
+        lines += [f"    {photo}: {reason}" for photo, reason in list(faults.items())[:SHOWN]]
+    if spent := report.spending:
+        lines.append(f"  spent       ${spent['dollars']:,.4f} on {counted(spent['answers'], 'answer')} in all")
+    return "\n".join(lines)
+
+
+def _annotator(name: str, model: str | None, device: str | None) -> "str | Annotator":
+    if model is None or name == "claude":
+        return name
+    if name != "vlm":
+        fail("--model names the model of --annotator vlm or --annotator claude. Add one of them.")
+    from detecture.model.annotators.vlm import VlmAnnotator
+
+    return VlmAnnotator(model, device)

@@ -1,0 +1,101 @@
+"""Data listed in a JSON file: the Detecture authors' `metadata.json`, or the `regions.json` of a masks export."""
+
+import json
+import os
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+
+from detecture.miner.masks import decode_mask_pixels
+from detecture.miner.rejection import Unusable
+from detecture.miner.text import read_text
+from detecture.schemas import DetectureError, Region
+from detecture.schemas.errors import first_problem
+from detecture.schemas.records import Record
+
+from .cases import Case, Dataset, case_of_files, unique_ids
+
+INDEXES = ("metadata.json", "regions.json")
+
+
+class Texture(Record):
+    description: str | None = None
+    mask_path: str
+
+
+class Entry(Record):
+    """One photo, with either a mask for each texture or one label map."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    image_path: str
+    id: str | None = None
+    base_id: str | None = None
+    textures: list[Texture] = Field([], max_length=255)
+    mask_path: str | None = None
+    regions: list[Region] = []
+
+    @property
+    def name(self) -> str:
+        return self.id or PureWindowsPath(self.image_path).stem
+
+
+def open_index(index: Path) -> Dataset:
+    try:
+        entries = TypeAdapter(list[Entry]).validate_python(json.loads(read_text(index)))
+    except ValidationError as error:
+        raise DetectureError(f"{index} is not a list of photos with their masks ({first_problem(error)}).") from None
+    except (ValueError, RecursionError) as error:
+        raise DetectureError(f"{index} is not valid JSON ({error}).") from None
+
+    def read(ids: Collection[str]) -> Iterator[Case]:
+        return (_case(entry, index) for entry in entries if entry.name in ids)
+
+    base_ids = unique_ids([(entry.name, entry.base_id or entry.name) for entry in entries], index)
+    mined = any(entry.base_id for entry in entries)  # our own exports, whose count is never given
+    return Dataset(index.name, base_ids, read, two_textures=not mined and {len(e.textures) for e in entries} == {2})
+
+
+def _case(entry: Entry, index: Path) -> Case:
+    if entry.mask_path:
+        labels, texts = _mask(entry.mask_path, index).astype(np.uint8), [one.description for one in entry.regions]
+    else:
+        labels, texts = _painted(entry, index), [texture.description for texture in entry.textures]
+    case = case_of_files(entry.name, _located(entry.image_path, index).read_bytes, labels, index)
+    kept = [text for label, text in enumerate(texts, 1) if (labels == label).any()]
+    if len(kept) != len(case.truth.regions):
+        return case
+    regions = [region.replace(description=text) for region, text in zip(case.truth.regions, kept, strict=True)]
+    return case._replace(truth=replace(case.truth, regions=regions))
+
+
+def _painted(entry: Entry, index: Path) -> np.ndarray:
+    """(H, W) uint8. As the authors read them: a mask is what lies above 127, and a later one wins an overlap."""
+    labels = np.zeros((1, 1), np.uint8)
+    for label, texture in enumerate(entry.textures, 1):
+        mask = _mask(texture.mask_path, index)
+        if label > 1 and mask.shape != labels.shape:
+            raise DetectureError(f"{index}: the masks of {entry.name} differ in size.")
+        labels = np.where(mask > (127 if mask.max() > 127 else 0), np.uint8(label), labels)
+    return labels
+
+
+def _mask(written: str, index: Path) -> np.ndarray:
+    path = _located(written, index)
+    try:
+        pixels = decode_mask_pixels(path.read_bytes())
+    except FileNotFoundError:
+        raise DetectureError(f"{index} names the mask {written}, which is not there or beside that file.") from None
+    except Unusable as bad:
+        raise DetectureError(f"{path} cannot be read as a mask: {bad}.") from None
+    return pixels.max(axis=2) if pixels.ndim == 3 else pixels
+
+
+def _located(written: str, index: Path) -> Path:
+    """The authors' paths are those of their own machine. Failing the path itself, take its longest end that is here."""
+    parts = PureWindowsPath(written).parts  # splits at either kind of slash
+    ends = (index.parent.joinpath(*parts[start:]) for start in range(len(parts)))
+    return next((path for path in (index.parent / written, *ends) if os.path.isfile(path)), index.parent / written)

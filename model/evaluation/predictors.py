@@ -1,0 +1,99 @@
+"""Where the partitions that are scored come from: a method that is run here, or another tool's files."""
+
+from collections import defaultdict
+from pathlib import Path, PurePosixPath
+from typing import Protocol
+
+import numpy as np
+
+from detecture.miner.masks import align, decode_mask_pixels, pack_colours, resize_labels
+from detecture.miner.photos import SUFFIXES, Header, check_size, decode_photo
+from detecture.miner.sources.tree import Tree
+from detecture.schemas import DetectureError
+from detecture.schemas.files import safe_name
+from detecture.schemas.records import digest_of
+
+from ..output_folder import MARKER
+from ..partition import MAX_REGIONS, Method, MethodFailed, Partition
+from ..results import Origin, ResultFiles
+from .cases import Case, Dataset
+
+MOST_LABELS = 255
+
+
+class Predictor(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def predict(self, case: Case, folder: Path) -> Partition:
+        """A partition at the truth's size. It may be kept in `folder`. Raises `MethodFailed` or `Unusable`."""
+
+
+class Live:
+    """Runs a method, which sees only the photo and, if `exact`, the true count. What it made before is used again."""
+
+    def __init__(self, method: Method, exact: bool) -> None:
+        self.method, self.exact, self.name = method, exact, method.name
+
+    def predict(self, case: Case, folder: Path) -> Partition:
+        if case.problem:
+            raise MethodFailed(case.problem)
+        k = min(len(case.truth.regions), MAX_REGIONS) if self.exact else None
+        origin = Origin(method=self.name, revision=self.method.revision, k=k, photo_digest=digest_of(case.image))
+        files = ResultFiles(folder, safe_name(case.id))
+        if not (partition := files.read(origin)):
+            partition = self.method.partition(decode_photo(case.image), k)
+            files.write(partition, origin)
+        return partition
+
+
+class Given:
+    """Label maps in a folder, each named after its image's id."""
+
+    def __init__(self, folder: Path, dataset: Dataset, zero_is_region: bool = False) -> None:
+        if folder.is_file():
+            raise DetectureError(f"{folder} is a file. For partitions, --predictions takes a folder of label maps.")
+        self.name, self._zero_is_region = folder.resolve().name, zero_is_region
+        self._binary_is_two = dataset.two_textures and not (folder / MARKER).exists()
+        self._files: dict[str, list[Path]] = defaultdict(list)
+        for file in Tree(folder).files("", SUFFIXES | {".npy"}):
+            name = PurePosixPath(file.name).with_suffix("")
+            self._files[str(name)].append(folder / file.name)
+        if not any(map(self._candidates, dataset.base_ids)):
+            example = safe_name(next(iter(dataset.base_ids)))
+            raise DetectureError(f"{folder} has no label map named after an image of the data, such as {example}.png.")
+
+    def predict(self, case: Case, folder: Path) -> Partition:
+        paths = self._candidates(case.id)
+        if len(paths) != 1:
+            raise MethodFailed(f"both {paths[0].name} and {paths[1].name} could be it" if paths else "no prediction")
+        values, numbers = np.unique(_read_labels(paths[0]), return_inverse=True)
+        if len(values) > MOST_LABELS or (values != np.rint(values)).any():
+            raise MethodFailed(f"{paths[0].name} is not a label map of at most {MOST_LABELS} whole numbers")
+        # On two-texture data, a mask's complement is the second region, as in the paper's protocol.
+        keeps_zero = self._zero_is_region or (self._binary_is_two and len(values) == 2)
+        is_region = (values > 0) | ((values == 0) & keeps_zero)
+        labels = (np.cumsum(is_region) * is_region).astype(np.uint8)[numbers]
+        shape = case.truth.labels.shape
+        squashed = labels.shape[0] == labels.shape[1]  # many networks give a square for any photo
+        labels = resize_labels(labels, shape) if squashed else align(labels, Header((shape[0], shape[1]), 1))
+        return Partition.of(labels, self.name)
+
+    def _candidates(self, id_: str) -> list[Path]:
+        paths = self._files.get(id_) or self._files.get(safe_name(id_), [])
+        return [path for path in paths if path.suffix.lower() not in (".jpg", ".jpeg")] or paths  # photos may lie there
+
+
+def _read_labels(path: Path) -> np.ndarray:
+    """(H, W) numbers. Each colour of a colour picture is one, and black is 0."""
+    try:
+        if path.suffix.lower() != ".npy":
+            pixels = decode_mask_pixels(path.read_bytes())
+            return pack_colours(pixels) if pixels.ndim == 3 else pixels
+        labels = np.load(path, mmap_mode="r", allow_pickle=False)
+    except (OSError, ValueError, EOFError) as error:
+        raise MethodFailed(f"{path.name} cannot be read: {error}") from None
+    if not isinstance(labels, np.ndarray) or labels.ndim != 2 or not labels.size or labels.dtype.kind not in "biuf":
+        raise MethodFailed(f"{path.name} is not an (H, W) array of numbers")
+    check_size(*labels.shape)
+    return np.asarray(labels)

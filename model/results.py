@@ -1,0 +1,73 @@
+"""One photo's partition on disk: `<id>.png` and `<id>.json`. The JSON is written last, and marks a whole result."""
+
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+from detecture.miner.masks import decode_mask
+from detecture.miner.photos import encode_png
+from detecture.miner.rejection import Unusable
+from detecture.schemas import Region
+from detecture.schemas.files import write_file
+from detecture.schemas.records import FORMAT_VERSION, Record
+
+from .partition import Partition
+
+LABELS, RECORD, OVERLAY = SUFFIXES = ".png", ".json", ".overlay.jpg"
+
+
+class Origin(Record):
+    """All that decides a partition. A stored one is used again only if this is the same."""
+
+    method: str
+    revision: str
+    k: int | None  # the count that was asked for
+    photo_digest: str
+
+
+class Result(Origin):
+    """The contents of `<id>.json`."""
+
+    format_version: int = FORMAT_VERSION
+    id: str
+    width: int
+    height: int
+    regions: list[Region]
+    tags: list[str] = []
+    problem: str | None = None
+
+
+class ResultFiles(NamedTuple):
+    folder: Path
+    id: str  # a relative path that stays inside the folder
+
+    def path(self, suffix: str) -> Path:
+        return self.folder / f"{self.id}{suffix}"
+
+    def read(self, origin: Origin) -> Partition | None:
+        """The stored partition, unless it is missing, damaged, or of another origin."""
+        try:
+            result = Result.model_validate(json.loads(self.path(RECORD).read_bytes()))
+            if any(getattr(result, name) != value for name, value in origin):
+                return None
+            labels = decode_mask(self.path(LABELS).read_bytes())
+        except (FileNotFoundError, ValueError, Unusable):
+            return None
+        if labels.shape != (result.height, result.width):
+            return None
+        return Partition(labels, result.regions, result.method, result.tags, result.problem)
+
+    def write(self, partition: Partition, origin: Origin) -> None:
+        """A new partition, in place of any earlier one and its picture."""
+        for stale in (RECORD, OVERLAY):
+            self.path(stale).unlink(missing_ok=True)
+        write_file(self.path(LABELS), encode_png(partition.labels))
+        self.update(partition, origin)
+
+    def update(self, partition: Partition, origin: Origin) -> None:
+        """New words for the label map that is stored. The picture shows the old ones, so it goes."""
+        height, width = partition.labels.shape
+        words = {"regions": partition.regions, "tags": partition.tags, "problem": partition.problem}
+        result = Result.model_validate({"id": self.id, "width": width, "height": height, **dict(origin), **words})
+        self.path(OVERLAY).unlink(missing_ok=True)
+        write_file(self.path(RECORD), result.model_dump_json(indent=2) + "\n")
