@@ -14,10 +14,9 @@ from detecture.miner.samples import make_sample
 from detecture.schemas import Annotation, DetectureError, Sample
 
 from .partition import Partition
-from .pictures import scaled
+from .pictures import LONGEST, scaled
 
 ANNOTATORS = ("auto", "vocabulary", "measured", "vlm", "claude")
-SIDE = 768  # no annotator looks closer
 
 
 class Describer:
@@ -46,7 +45,7 @@ class Describer:
 
 def sample_of(id_: str, photo: np.ndarray, partition: Partition) -> Sample:
     """What an annotator is given: the pixels of an (H, W, 3) photo, with nothing else from its file."""
-    photo = scaled(photo, 1, SIDE)
+    photo = scaled(photo, 1, LONGEST)
     sample = make_sample(id_, encode_png(photo), resize_labels(partition.labels, photo.shape))
     return sample.replace(regions=partition.regions)  # a tiny region may vanish at this size, and still needs words
 

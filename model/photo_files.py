@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from detecture.miner.photos import SUFFIXES, open_image
+from detecture.miner.progress import say
 from detecture.miner.rejection import Reason, Unusable
 from detecture.miner.sources.tree import Tree
 from detecture.schemas import DetectureError
@@ -39,11 +40,14 @@ def find_photos(arguments: Iterable[str | Path]) -> list[Path]:
         paths = (
             [argument / file.name for file in Tree(argument).files("", _LISTED)] if argument.is_dir() else [argument]
         )
-        photos |= {place: path for path in paths if not holds_outputs((place := _place(path)).parent)}
+        found = {place: path for path in paths if not holds_outputs((place := _place(path)).parent)}
+        if paths and not found:
+            say(f"Passed over {argument}: what lies in an output folder is not taken as input.")
+        photos |= found
         if not paths:
             raise DetectureError(f"{argument} holds no photos ({', '.join(sorted(SUFFIXES))}).")
     if not photos:
-        raise DetectureError("Name a photo or a folder of photos. What lies in an output folder is not taken as input.")
+        raise DetectureError("Name a photo or a folder of photos.")
     return list(photos.values())
 
 

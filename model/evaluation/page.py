@@ -17,7 +17,7 @@ from ..partition import Partition
 from ..pictures import scaled
 from .cases import Case
 from .metrics import contingency, matched_pairs
-from .report import TITLES, EvaluationReport, Row
+from .report import TITLES, EvaluationReport, Row, name_of
 
 SHOWN = 8  # at each end
 SIDE, TINT, BINS = 420, 0.38, 20
@@ -50,6 +50,7 @@ def render_page(report: EvaluationReport, rows: Sequence[Row], gallery: Gallery)
     template = environment.from_string(files(__package__).joinpath("page.html.jinja").read_text("utf-8"))
     return template.render(
         report=report,
+        data=name_of(report.data),
         titles=TITLES,
         histogram=np.histogram([row.scores["piou"] for row in rows], BINS, (0, 1))[0].tolist(),
         ends={title: [_card(*seen) for seen in end] for title, end in gallery.ends().items() if end},

@@ -39,8 +39,8 @@ def _folders(tree: Tree, path: Path) -> tuple[str, str]:
         if "images" in found and (labels := next((found[name] for name in LABEL_FOLDERS if name in found), None)):
             return found["images"], labels
     raise DetectureError(
-        f"{path} is not a run, an export, a metadata.json, or a folder with images/ and labels/. "
-        "To evaluate on a labelled corpus, mine it first."
+        f"{path} is not a run, an export (Hugging Face, masks or metadata-json), a metadata.json, "
+        "or a folder with images/ and labels/. To evaluate on a labelled corpus, mine it first."
     )
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from detecture.miner.text import printable
 from detecture.schemas.records import FORMAT_VERSION, Record
 
 from .cases import Half
@@ -58,6 +59,12 @@ class EvaluationReport(Record):
         """What was scored, in a few words."""
         parts = self.kind, self.split and f"split {self.split}", self.half and f"{self.half} half", MODES[self.mode]
         return ", ".join(filter(None, parts))
+
+
+def name_of(data: Path) -> str:
+    """What to call the data: the name of its folder."""
+    place = data.resolve()
+    return printable(place.parent.name if place.suffix == ".json" else place.name)
 
 
 def summarised(rows: Sequence[Row]) -> dict[str, object]:

@@ -22,7 +22,7 @@ from .datasets import open_dataset
 from .metrics import failed_scores, score
 from .page import Gallery, render_page
 from .predictors import Given, Live, Predictor
-from .report import EvaluationReport, Mode, Row, summarised
+from .report import EvaluationReport, Mode, Row, name_of, summarised
 
 EVALUATIONS = Path("evaluations")
 PAGE, REPORT, ROWS, PREDICTIONS = "index.html", "report.json", "images.json", "predictions"
@@ -128,6 +128,4 @@ def _notes(dataset: Dataset, rows: list[Row], given: bool) -> list[str]:
 
 
 def _default_folder(data: Path, *protocol: str | None) -> Path:
-    place = data.resolve()
-    name = place.parent.name if place.suffix == ".json" else place.name
-    return EVALUATIONS / re.sub(r"[^\w.-]+", "_", "-".join(filter(None, (name, *protocol))))[:200]
+    return EVALUATIONS / re.sub(r"[^\w.-]+", "_", "-".join(filter(None, (name_of(data), *protocol))))[:200]
