@@ -9,7 +9,6 @@ from . import options as o
 from .shell import Json, fail, show
 
 if TYPE_CHECKING:
-    from detecture.miner.annotators import Annotator
     from detecture.model.prediction import PredictReport
 
 SHOWN = 5  # photos whose regions, or whose faults, are printed
@@ -43,12 +42,14 @@ def predict(
 
     if no_describe and (annotator != "auto" or dry_run):
         fail("--no-describe runs no annotator, so it takes neither --annotator nor --dry-run.")
+    if model and annotator not in ("vlm", "claude"):
+        fail("--model names the model of --annotator vlm or --annotator claude. Add one of them.")
     try:
         report = prediction.predict(
             photos,
             out=out,
             k=k,
-            annotator=None if no_describe else _annotator(annotator, model, device),
+            annotator=None if no_describe else o.annotator_for(annotator, model, device),
             claude=ClaudeOptions(model, price, max_cost, batch, dry_run),
             device=device,
         )
@@ -82,13 +83,3 @@ def predict_summary(report: "PredictReport") -> str:
     if spent := report.spending:
         lines.append(f"  spent       ${spent['dollars']:,.4f} on {counted(spent['answers'], 'answer')} in all")
     return "\n".join(lines)
-
-
-def _annotator(name: str, model: str | None, device: str | None) -> "str | Annotator":
-    if model is None or name == "claude":
-        return name
-    if name != "vlm":
-        fail("--model names the model of --annotator vlm or --annotator claude. Add one of them.")
-    from detecture.model.annotators.vlm import VlmAnnotator
-
-    return VlmAnnotator(model, device)

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from detecture.miner.masks import align
+from detecture.miner.masks import align, decode_mask_pixels
 from detecture.miner.photos import read_header
 from detecture.miner.rejection import Unusable
 from detecture.schemas import DetectureError
@@ -62,6 +62,12 @@ def unique_ids(pairs: list[tuple[str, str]], source: str | Path) -> dict[str, st
             raise DetectureError(f"{source} has two images with the id {id_}. Give each an id of its own.")
         base_ids[id_] = base_id
     return base_ids
+
+
+def decode_values(data: bytes) -> np.ndarray:
+    """A label picture as (H, W) numbers. Each colour is one number, and black is 0."""
+    pixels = decode_mask_pixels(data)
+    return pixels @ np.array([1 << 16, 1 << 8, 1], np.uint32) if pixels.ndim == 3 else pixels
 
 
 def case_of_files(id_: str, read_photo: Callable[[], bytes], labels: np.ndarray, source: str | Path) -> Case:

@@ -6,13 +6,12 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from detecture.miner.masks import decode_mask_pixels, pack_colours
 from detecture.miner.photos import SUFFIXES
 from detecture.miner.rejection import Unusable
 from detecture.miner.sources.tree import File, Tree
 from detecture.schemas import DetectureError
 
-from .cases import Case, Dataset, case_of_files
+from .cases import Case, Dataset, case_of_files, decode_values
 
 LABEL_FOLDERS = ("labels", "labeles", "masks")  # RWTD's own is spelled the second way
 
@@ -57,15 +56,15 @@ def _by_id(tree: Tree, folder: str) -> dict[str, File]:
 def _two_regions(file: File) -> np.ndarray:
     """(H, W) uint8: 1 where the label picture has its lower value, and 2 where it has the higher."""
     try:
-        pixels = decode_mask_pixels(file.read())
+        pixels = decode_values(file.read())
     except (OSError, Unusable) as bad:
         raise DetectureError(f"{file.root}/{file.name} cannot be read as labels: {bad}.") from None
-    values, counts = np.unique(packed := pack_colours(pixels) if pixels.ndim == 3 else pixels, return_counts=True)
+    values, counts = np.unique(pixels, return_counts=True)
     # Smoothing an edge leaves a few pixels of many greys. A third region has many pixels of one.
-    between = counts[1:-1] / packed.size
+    between = counts[1:-1] / pixels.size
     if len(values) > 2 and (pixels.max() < 128 or between.max() > 0.01 or between.sum() > 0.2):
         raise DetectureError(
             f"{file.root}/{file.name} has {len(values)} values, where RWTD and STLD have two. "
             "For more regions, mine the folder with `detecture-miner mine folder`, or list it in a metadata.json."
         )
-    return (packed > (float(values[0]) + float(values[-1])) / 2).astype(np.uint8) + 1
+    return (pixels > (float(values[0]) + float(values[-1])) / 2).astype(np.uint8) + 1

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from detecture.miner.masks import align, decode_mask_pixels, pack_colours, resize_labels
+from detecture.miner.masks import align, resize_labels
 from detecture.miner.photos import SUFFIXES, Header, check_size, decode_photo
 from detecture.miner.sources.tree import Tree
 from detecture.schemas import DetectureError
@@ -16,7 +16,7 @@ from detecture.schemas.records import digest_of
 from ..output_folder import MARKER
 from ..partition import MAX_REGIONS, Method, MethodFailed, Partition
 from ..results import Origin, ResultFiles
-from .cases import Case, Dataset
+from .cases import Case, Dataset, decode_values
 
 MOST_LABELS = 255
 
@@ -85,11 +85,10 @@ class Given:
 
 
 def _read_labels(path: Path) -> np.ndarray:
-    """(H, W) numbers. Each colour of a colour picture is one, and black is 0."""
+    """(H, W) numbers, from a picture or an array's file."""
     try:
         if path.suffix.lower() != ".npy":
-            pixels = decode_mask_pixels(path.read_bytes())
-            return pack_colours(pixels) if pixels.ndim == 3 else pixels
+            return decode_values(path.read_bytes())
         labels = np.load(path, mmap_mode="r", allow_pickle=False)
     except (OSError, ValueError, EOFError) as error:
         raise MethodFailed(f"{path.name} cannot be read: {error}") from None
