@@ -1,0 +1,1 @@
+"""The review page of a run, and the decisions that are made on it."""

@@ -1,0 +1,57 @@
+"""The files beside the page. Each is named by its content, so a page that is written again reuses them."""
+
+import os
+import re
+from pathlib import Path
+
+from detecture.schemas import Sample
+from detecture.schemas.files import write_file
+from detecture.schemas.records import digest_of
+
+from ..masks import decode_mask
+from ..photos import decode_photo, encode_jpeg, photo_suffix
+from .outlines import outlines_svg
+
+LONGEST_SIDE = 800
+SMALL_BYTES = 150_000  # a JPEG up to here is copied, which spares decoding it
+_DRAWING = b"1"  # change it with the look of the pictures, so that old ones are not reused
+_OURS = re.compile(r"[0-9a-f]{20}\.(jpg|svg|js|css)")
+
+
+def picture_stem(sample: Sample) -> str:
+    return digest_of(_DRAWING, sample.digest.encode())[:20]
+
+
+class Assets:
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
+        self.folder = folder
+        self._found = set(filter(_OURS.fullmatch, os.listdir(folder)))
+        self._used: set[str] = set()
+
+    def add(self, content: bytes, suffix: str) -> str:
+        """Store a script or a style sheet, and return its address from the page."""
+        name = digest_of(content)[:20] + suffix
+        if self._lacks(name):
+            write_file(self.folder / name, content)
+        return f"{self.folder.name}/{name}"
+
+    def lacks_pictures(self, sample: Sample) -> bool:
+        stem = picture_stem(sample)
+        return self._lacks(f"{stem}.jpg", f"{stem}.svg")
+
+    def draw(self, sample: Sample) -> None:
+        stem, photo = picture_stem(sample), sample.image
+        is_small = len(photo) <= SMALL_BYTES and max(sample.width, sample.height) <= 2 * LONGEST_SIDE
+        if not is_small or photo_suffix(photo) != ".jpg":
+            photo = encode_jpeg(decode_photo(photo, LONGEST_SIDE), quality=85)
+        write_file(self.folder / f"{stem}.jpg", photo)
+        write_file(self.folder / f"{stem}.svg", outlines_svg(decode_mask(sample.label_map), LONGEST_SIDE))
+
+    def remove_unused(self) -> None:
+        for name in self._found - self._used:
+            (self.folder / name).unlink()
+
+    def _lacks(self, *names: str) -> bool:
+        self._used.update(names)
+        return not self._found.issuperset(names)

@@ -1,0 +1,126 @@
+// An image as a card in the grid, and in full beside it.
+
+const SUMS = { score: "Terms of the score", s_a: "Mask structure, s_a", s_geom: "Boundary geometry, s_geom" };
+const openSums = new Set(["score"]);
+
+// Cut, not rounded: 64.97 must not read as a threshold of 65 that it missed.
+const shortScore = (image) => (image.score === null ? "–" : (Math.floor(image.score * 10 + 1e-9) / 10).toFixed(1));
+const scoreBadge = (image) => element(`span.score.${tabOf(image, threshold)}`, {}, shortScore(image));
+const numberBadge = (label) => element("span.number", { style: { background: colourOf(label) } }, String(label));
+
+// The photo under its outlines. `highlight(label)` dims the other regions, and `highlight()` none.
+function photoOf(image, loading = "eager") {
+  const stem = `${run.folder}/${image.picture}`;
+  const photo = element("img", { loading, src: `${stem}.jpg`, alt: `Photo ${image.id}` });
+  const outlines = element("img.outlines", { loading, src: `${stem}.svg`, alt: "" });
+  const frame = element("div", { style: { "--ratio": image.size[0] / image.size[1] } }, photo, outlines);
+  const highlight = (label) => (outlines.src = `${stem}.svg${label ? `#r${label}` : ""}`);
+  return Object.assign(element("div.photo", {}, frame), { highlight });
+}
+
+function flagsOf(image) {
+  const flags = [
+    isDropped(image) && element("span.danger", {}, "dropped"),
+    isPending(image) && element("span.notable", {}, "pending"),
+    isEdited(image) && element("span.edited", {}, "edited"),
+    ...image.tags.map((tag) => element("span.notable", {}, inWords(tag))),
+  ];
+  return element("p.chips", {}, flags);
+}
+
+function shortReason(image) {
+  if (image.reason === "low_score") return `${(run.accept.threshold - image.score).toFixed(2)} below the threshold`;
+  return image.reason ? inWords(image.reason) : !image.picture && counted(image.n_regions, "region");
+}
+
+function cardOf(image, onclick) {
+  const lines = image.regions.map((region) => {
+    const parts = partsOf(image, region);
+    const name = element("b", {}, parts?.[0] ?? region.className ?? `region ${region.label}`);
+    return element("li", { style: { "--colour": colourOf(region.label) } }, name, parts && `, ${parts[1]}`);
+  });
+  const reason = shortReason(image);
+  return element(
+    `button.card.${isDropped(image) ? "dropped" : ""}`,
+    { onclick, tabIndex: -1 },
+    image.picture && photoOf(image, "lazy"),
+    element("div.heading", {}, element("span.id", { title: image.id }, element("bdi", {}, image.id)), scoreBadge(image)),
+    reason && element("p.reason", {}, reason),
+    element("ul", {}, lines),
+    flagsOf(image),
+  );
+}
+
+function regionRow(image, region, photo) {
+  const [parts, edited] = [partsOf(image, region), editOf(image, region)];
+  const text = parts
+    ? element("p.description", {}, "Texture of ", element("b", {}, parts[0]), `, ${parts[1]}, ${parts[2]}`)
+    : isSample(image) && element("p.description.muted", {}, "No description yet");
+  const facts = [
+    region.className,
+    `${(100 * region.area).toFixed(1)}% of the photo`,
+    edited ? "edited" : region.annotator,
+    ...["distinctness", "mixture"].map((name) => Number.isFinite(region[name]) && `${name} ${region[name].toFixed(2)}`),
+  ];
+  return element(
+    "li",
+    { onmouseenter: () => photo.highlight(region.label), onmouseleave: () => photo.highlight() },
+    numberBadge(region.label),
+    element("div", {}, text, element("p.facts", {}, facts.filter(Boolean).join(" · "))),
+  );
+}
+
+function sumTable(name, [total, terms]) {
+  const below = Math.max(0, ...terms.map((term) => -term[2]));
+  const span = below + Math.max(0, ...terms.map((term) => term[2])) || 1;
+  const rows = terms.map(([term, basis, points]) => {
+    const left = `${(100 * (below + Math.min(0, points))) / span}%`;
+    const bar = element(`i.${points < 0 ? "loss" : "gain"}`, { style: { left, width: `${(100 * Math.abs(points)) / span}%` } });
+    const signed = `${points < 0 ? "−" : points > 0 ? "+" : ""}${Math.abs(points).toFixed(2)}`;
+    const cells = [element("th", {}, term), element("td.basis", {}, basis), element("td.bar", {}, bar)];
+    return element(`tr.${points ? "" : "muted"}`, {}, cells, element("td.points", {}, signed));
+  });
+  const summary = element("summary", {}, SUMS[name], element("span", {}, total.toFixed(2)));
+  const ontoggle = ({ target }) => (target.open ? openSums.add(name) : openSums.delete(name));
+  return element("details", { open: openSums.has(name), ontoggle }, summary, element("table", {}, rows));
+}
+
+function explanationView(image) {
+  const view = element("div.explanation");
+  const fill = ({ verdict, sums }) => {
+    const tables = Object.keys(SUMS).flatMap((name) => (sums[name] ? [sumTable(name, sums[name])] : []));
+    view.append(element(`p.verdict.${tabOf(image, run.accept.threshold)}`, {}, verdict), ...tables);
+  };
+  explanationOf(image).then(fill, () => view.append(`The terms are missing: keep ${run.folder}/ beside this page.`));
+  return view;
+}
+
+function detailOf(image, actions) {
+  const button = (selector, text, onclick, key) => element(selector, { onclick }, text, key && element("kbd", {}, key));
+  const photo = image.picture && photoOf(image);
+  const noPhoto = run.scoreOnly ? "This run holds scores only." : "Photos are kept for samples and near misses only.";
+  return [
+    element(
+      "div.steps",
+      {},
+      button("button", "Back", actions.close),
+      button("button", "Previous", () => actions.step(-1)),
+      button("button", "Next", () => actions.step(1)),
+    ),
+    element("div.heading", {}, element("h2", {}, image.id), scoreBadge(image)),
+    photo || element("p.facts", {}, noPhoto),
+    image.base && element("p.facts", {}, `A variant of ${image.base}`),
+    photo &&
+      element(
+        "div.actions",
+        {},
+        isSample(image) && button("button.drop", isDropped(image) ? "Restore" : "Drop", actions.drop, "d"),
+        isSample(image) && button("button.edit", "Edit descriptions", actions.edit, "e"),
+        button("button", "Outlines", actions.outlines, "o"),
+      ),
+    flagsOf(image),
+    image.problem && element("p.verdict.near", {}, `Describing it failed: ${image.problem}`),
+    element("ul.regions", {}, image.regions.map((region) => regionRow(image, region, photo))),
+    explanationView(image),
+  ].filter(Boolean);
+}
