@@ -9,6 +9,7 @@ import numpy as np
 from detecture.schemas.records import digest_of
 
 MAX_CLASS_ID = 65_535
+Colour = tuple[int, int, int]
 
 
 class Kind(IntEnum):
@@ -23,7 +24,7 @@ class ClassInfo(NamedTuple):
     id: int
     name: str | None
     kind: Kind
-    colour: tuple[int, int, int] | None = None  # how colour masks paint it
+    colour: Colour | None = None  # how colour masks paint it
 
 
 class ClassTable:
@@ -31,6 +32,7 @@ class ClassTable:
         self.by_id = {info.id: info for info in sorted(classes, key=lambda info: info.id)}
         self.kinds = np.full(MAX_CLASS_ID + 1, Kind.UNKNOWN, np.uint8)  # indexed by class id
         self.kinds[list(self.by_id)] = [info.kind for info in self.by_id.values()]
+        self.by_colour = {info.colour: info.id for info in self.by_id.values() if info.colour}
 
     def digest(self) -> str:
         rows = [(info.id, info.name, info.kind.name, info.colour) for info in self.by_id.values()]

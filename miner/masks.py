@@ -1,7 +1,6 @@
 """Mask files as arrays of class ids, and masks brought into line with their photos."""
 
 import io
-from collections.abc import Mapping
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -11,16 +10,30 @@ from .flat_png import SIGNATURE, decode_flat_png
 from .photos import Header, open_image
 from .rejection import Reason, Unusable
 
-Colours = Mapping[tuple[int, int, int], int]  # RGB -> class id
 # For each EXIF orientation that swaps the sides: the steps down and across that turn the transposed pixels upright.
 _TURNS = {5: (1, 1), 6: (1, -1), 7: (-1, -1), 8: (-1, 1)}
 
 
-def decode_mask(data: bytes, colours: Colours | None = None) -> np.ndarray:
-    """(H, W) uint8 or uint16 class ids from a grey, palette, 16-bit or colour mask."""
+def decode_mask(data: bytes) -> np.ndarray:
+    """(H, W) uint8 or uint16 class ids from a grey, palette or 16-bit mask. `mask_colours` reads colours as well."""
     pixels = decode_mask_pixels(data)
     if pixels.ndim == 3:
-        return _ids_of_colours(pixels, colours or {})
+        from .mask_colours import ids_of_greys
+
+        return ids_of_greys(pixels)
+    return pixels
+
+
+def decode_mask_pixels(data: bytes) -> np.ndarray:
+    """(H, W) uint8 or uint16 values or palette indices, or (H, W, 3) uint8 colours."""
+    if data.startswith(SIGNATURE) and (pixels := decode_flat_png(data)) is not None:
+        return pixels
+    with open_image(io.BytesIO(data), Reason.UNREADABLE_MASK) as image:
+        _require_exact(image, data)
+        ImageOps.exif_transpose(image, in_place=True)
+        if image.mode in ("LA", "PA", "RGBA"):
+            return _without_alpha(np.asarray(image))
+        pixels = np.asarray(image if image.mode == "RGB" or len(image.getbands()) == 1 else image.convert("RGB"))
     if pixels.dtype in (np.uint8, np.uint16):
         return pixels
     ids = pixels.astype(np.uint16) if pixels.min() >= 0 and pixels.max() <= MAX_CLASS_ID else None
@@ -29,39 +42,21 @@ def decode_mask(data: bytes, colours: Colours | None = None) -> np.ndarray:
     return ids
 
 
-def decode_mask_pixels(data: bytes) -> np.ndarray:
-    """(H, W) values or palette indices, or (H, W, 3) colours."""
-    if data.startswith(SIGNATURE) and (pixels := decode_flat_png(data)) is not None:
-        return pixels
-    with open_image(io.BytesIO(data), Reason.UNREADABLE_MASK) as image:
-        if image.format in ("JPEG", "MPO") or (image.format == "WEBP" and b"VP8L" not in data):
-            raise Unusable(Reason.JPEG_MASK, f"lossy {image.format} changes class ids; export the masks again as PNG")
-        ImageOps.exif_transpose(image, in_place=True)
-        if image.mode in ("LA", "PA"):
-            return np.asarray(image.getchannel(0))
-        if image.mode == "1":
-            return np.asarray(image).astype(np.uint8)
-        return np.asarray(image.convert("RGB") if len(image.getbands()) > 1 else image)
+def _require_exact(image: Image.Image, data: bytes) -> None:
+    """Refuse a file whose values are not, or would not be read as, the ones that were labelled."""
+    lossy_inside = image.format == "TIFF" and "jpeg" in image.info.get("compression", "")
+    if image.format in ("JPEG", "MPO", "AVIF") or lossy_inside or (image.format == "WEBP" and b"VP8L" not in data):
+        raise Unusable(Reason.JPEG_MASK, f"lossy {image.format} changes class ids; export the masks again as PNG")
+    if len(image.getbands()) > 1 and any(";16" in str(tile.args) for tile in image.tile):  # Pillow keeps the high byte
+        raise Unusable(Reason.UNREADABLE_MASK, "a 16-bit mask must have one channel")
 
 
-def pack_colours(pixels: np.ndarray) -> np.ndarray:
-    """(..., 3) uint8 -> (...) uint32: R + 256·G + 65536·B."""
-    return pixels[..., 0] | pixels[..., 1].astype(np.uint32) << 8 | pixels[..., 2].astype(np.uint32) << 16
-
-
-def _ids_of_colours(pixels: np.ndarray, colours: Colours) -> np.ndarray:
-    packed = pack_colours(pixels).ravel()
-    starts = np.flatnonzero(np.r_[True, packed[1:] != packed[:-1]])  # look up each run of one colour once
-    codes, of_run = np.unique(packed[starts], return_inverse=True)
-    found = [(code & 255, code >> 8 & 255, code >> 16) for code in codes[: MAX_CLASS_ID + 2].tolist()]
-    if all(colour in colours for colour in found):
-        ids = [colours[colour] for colour in found]
-    elif not colours and all(red == green == blue for red, green, blue in found):  # a grey mask saved as RGB
-        ids = [red for red, _, _ in found]
-    else:
-        red, green, blue = next(c for c in found if c not in colours and (colours or len(set(c)) > 1))
-        raise Unusable(Reason.UNKNOWN_CLASS, f"no class has the colour #{red:02x}{green:02x}{blue:02x}")
-    return np.repeat(np.array(ids, np.uint16)[of_run], np.diff(starts, append=packed.size)).reshape(pixels.shape[:2])
+def _without_alpha(pixels: np.ndarray) -> np.ndarray:
+    """(H, W, 2 or 4) -> (H, W) or (H, W, 3)."""
+    values, alpha = pixels[..., :-1], pixels[..., -1]
+    if alpha.min() < alpha.max() and (values == values[0, 0]).all():
+        raise Unusable(Reason.UNREADABLE_MASK, "only its alpha channel varies; save that channel as a grey PNG")
+    return np.ascontiguousarray(values if values.shape[2] == 3 else values[..., 0])
 
 
 def align(mask: np.ndarray, photo: Header) -> np.ndarray:

@@ -67,9 +67,11 @@ def decode_photo(data: bytes, longest_side: int | None = None) -> np.ndarray:
     with open_image(io.BytesIO(data)) as image:
         size = shrunk(image.size, longest_side or max(image.size))
         image.draft(None, size)
-        if _orientation(image) >= 5:
+        orientation = _orientation(image)  # as `read_header` sees it, which is how the mask was turned
+        if orientation >= 5:
             size = size[1], size[0]
-        ImageOps.exif_transpose(image, in_place=True)
+        if orientation > 1:
+            ImageOps.exif_transpose(image, in_place=True)
         image = _as_rgb(image)
         return np.asarray(image if image.size == size else image.resize(size, Image.Resampling.LANCZOS))
 

@@ -2,17 +2,40 @@
 
 import importlib
 import inspect
+from contextlib import suppress
 from typing import Any
 
 from detecture.schemas import DetectureError
 
+from ..classes import Kind
+from ..progress import say
 from ..recipe import Recipe
+from ..rejection import Unusable
 from .corpus import Corpus
 
-SOURCES = ("ade20k", "demo")
+SOURCES = ("ade20k", "ade20k-full", "textured-ade20k", "coco", "folder", "hf", "photos", "demo")
+_PEEKED = 50  # masks
 
 
 def open_source(source: str, recipe: Recipe, **options: Any) -> Corpus:
+    """A corpus to mine. Classes that stand in the way of that are named first."""
+    corpus = list_source(source, recipe, **options)
+    classes = [info for info in corpus.classes.by_id.values() if info.kind != Kind.VOID]
+    mend = (
+        f"Draft a table with `detecture-miner classes {source}` and these options, edit it, and pass it as --classes."
+    )
+    if not classes:
+        raise DetectureError(f"{corpus.root or source} has no list of classes. {mend}")
+    _refuse_shifted_ids(corpus)
+    if unknown := [info.name or str(info.id) for info in classes if info.kind == Kind.UNKNOWN]:
+        more = f" and {len(unknown) - 20} more" if len(unknown) > 20 else ""
+        say(f"No kind is known for {', '.join(unknown[:20])}{more}. An image with such a class is not scored. {mend}")
+    elif all(info.kind != Kind.TEXTURE for info in classes):
+        say(f"No class is a texture, so no image can be accepted. {mend}")
+    return corpus
+
+
+def list_source(source: str, recipe: Recipe, **options: Any) -> Corpus:
     """Open a source with the options that are not None. It gets the recipe too, if it has such an argument."""
     if source not in SOURCES:
         raise DetectureError(f"There is no source called {source}. Choose one of {', '.join(SOURCES)}.")
@@ -27,3 +50,18 @@ def open_source(source: str, recipe: Recipe, **options: Any) -> Corpus:
         elif parameter.default is parameter.empty and name not in given:
             raise DetectureError(f"The source {source} needs --{name.replace('_', '-')}.")
     return open_corpus(**given)
+
+
+def _refuse_shifted_ids(corpus: Corpus) -> None:
+    """A list that counts from 0 beside masks that count from 1 would give every class its neighbour's name."""
+    ids = [id_ for id_, info in corpus.classes.by_id.items() if info.kind != Kind.VOID]
+    beyond = len(ids)
+    if corpus.labelled_by != "corpus" or ids != list(range(beyond)) or beyond in corpus.classes.by_id:
+        return
+    for mask in (item.mask for item in corpus.items[:: -(-len(corpus.items) // _PEEKED) or 1] if item.mask):
+        with suppress(Unusable, OSError):
+            if (mask.read() == beyond).any():
+                raise DetectureError(
+                    f"The classes run from 0 to {beyond - 1}, but {mask.name} holds {beyond}. If the masks count "
+                    f"from 1, start the list with background. Otherwise list {beyond} too, or give --void {beyond}."
+                )

@@ -22,7 +22,9 @@ FOLDERS = {"train": "training", "val": "validation"}
 OFFICIAL_STEM = re.compile(r"ADE_(train|val)_\d{8}")
 
 
-def open_corpus(recipe: Recipe, root: str | Path | None = None, split: str = "val") -> Corpus:
+def open_corpus(
+    recipe: Recipe, root: str | Path | None = None, split: str = "val", classes: str | Path | None = None
+) -> Corpus:
     """`root` is the unpacked folder, its parent or the zip. Without one, the official zip is downloaded."""
     split = split_name(split)
     tree = Tree(root or _official_zip())
@@ -32,7 +34,16 @@ def open_corpus(recipe: Recipe, root: str | Path | None = None, split: str = "va
     if not items:
         raise DetectureError(f"{tree.path} has no {split} split: {photos} and {masks} are missing or empty.")
     public = all(OFFICIAL_STEM.fullmatch(item.id) for item in items)
-    return Corpus(items, ade20k_classes(recipe.class_kinds), split, tree.path, public, terms="ade20k")
+    return Corpus(items, class_table(recipe, classes), split, tree.path, public, "ade20k" if public else "own")
+
+
+def class_table(recipe: Recipe, classes: str | Path | None) -> ClassTable:
+    table = ade20k_classes(recipe.class_kinds)
+    if classes is None:
+        return table
+    from ..class_choice import choose_classes
+
+    return choose_classes(table.by_id.values(), classes)
 
 
 def ade20k_classes(kinds: str = "paper") -> ClassTable:
@@ -67,10 +78,14 @@ def find_top(tree: Tree) -> str:
     return found[0]
 
 
+def cached_zip() -> Path:
+    return cache_folder() / "ade20k" / "ADEChallengeData2016.zip"
+
+
 def _official_zip() -> Path:
     from .download import download
 
-    path = cache_folder() / "ade20k" / "ADEChallengeData2016.zip"
+    path = cached_zip()
     say(f"ADE20K's terms: {TERMS['ade20k'].terms}")
     if not path.exists():
         say(f"Downloading {SIZE / 1e6:.0f} MB from {URL} into {path.parent}. If you have a copy, pass it as --root.")

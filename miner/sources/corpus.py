@@ -10,7 +10,7 @@ from typing import IO, Any, Literal, NamedTuple, Protocol
 import numpy as np
 
 from ..classes import ClassTable
-from ..masks import Colours, decode_mask
+from ..masks import decode_mask
 from ..rejection import Reason, Unusable
 from .tree import File
 
@@ -43,15 +43,16 @@ class Mask(Protocol):
 
 
 class MaskFile(NamedTuple):
+    """A picture whose values are class ids."""
+
     file: Photo
-    colours: Colours | None = None
 
     @property
     def name(self) -> str:
         return self.file.name
 
     def read(self) -> np.ndarray:
-        return decode_mask(self.file.read(), self.colours)
+        return decode_mask(self.file.read())
 
     def stamp(self) -> object:
         return self.file.stamp()
