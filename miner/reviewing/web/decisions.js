@@ -65,7 +65,7 @@ function loadChanges() {
   if (!storageWorks) return;
   withStorage((storage) => {
     const keys = Object.keys(storage).filter((key) => key.startsWith(PREFIX));
-    // Saved ones stay: a newer page in another tab clears them from storage once the run has them, and this one has not.
+    // Saved ones stay: a newer page in another tab may have cleared them as applied, which this one cannot know.
     for (const { id, label, savedAt } of allChanges()) if (!savedAt) changes.get(samples.get(id)).delete(label);
     for (const key of keys) {
       const change = JSON.parse(storage.getItem(key));

@@ -13,9 +13,11 @@ function problemWith(parts, label, others) {
   if (empty >= 0) return `Region ${label} has no ${PARTS[empty]}.`;
   if (text.split(" ").length > run.limits.words || [...text].length > run.limits.characters)
     return `Region ${label}'s description is over ${run.limits.words} words or ${run.limits.characters} characters.`;
-  if (/\bregion #?\d|\[SEG\]|<\|/i.test(text)) return `Region ${label} must not name a region's number or a model's token.`;
+  if (/\bregion #?\d|\[SEG\]|<\|/i.test(text))
+    return `Region ${label}'s description must not name a region's number or hold a model's token.`;
   if (/\p{C}/u.test(text)) return `Region ${label}'s description holds an invisible character.`;
-  const twin = others.findIndex((other, at) => at !== label - 1 && other && sentence(other).toLowerCase() === text.toLowerCase());
+  const isTwin = (other) => other && other !== parts && sentence(other).toLowerCase() === text.toLowerCase();
+  const twin = others.findIndex(isTwin);
   return twin >= 0 ? `Regions ${twin + 1} and ${label} have the same description.` : null;
 }
 
@@ -45,7 +47,9 @@ function openEditor(image, onChange) {
     const problems = touched.map(({ label }) => texts[label - 1] && problemWith(texts[label - 1], label, texts));
     byId("editor-problem").textContent = problems.find(Boolean) ?? "";
     if (problems.some(Boolean)) return;
-    for (const { label, parts } of touched) decide(image, label, same(texts[label - 1], parts) ? null : texts[label - 1]);
+    for (const { label, parts } of touched) {
+      decide(image, label, same(texts[label - 1], parts) ? null : texts[label - 1]);
+    }
     dialog.close();
     onChange();
   };

@@ -6,6 +6,11 @@ const ORDERS = {
   "Lowest score first": (image) => image.score ?? -1,
   "In the run's order": (image) => image.index,
 };
+const LAST = Number.MAX_VALUE; // for an image that has no measures
+const VERIFIED_ORDERS = {
+  "Least distinct first": (image) => Math.min(LAST, ...measures(image, "distinctness")),
+  "Most mixed first": (image) => -Math.max(-LAST, ...measures(image, "mixture")),
+};
 let orderKey = Object.values(ORDERS)[0];
 
 const measures = (image, name) => image.regions.map((region) => region[name]).filter(Number.isFinite);
@@ -89,8 +94,7 @@ function buildFilters(onChange) {
     menu("reason", reasons.length > 1 ? reasons : [], onChange),
   ];
   const sliders = [measureSlider("distinctness", "≤", onChange), measureSlider("mixture", "≥", onChange)];
-  if (sliders[0]) ORDERS["Least distinct first"] = (image) => Math.min(Number.MAX_VALUE, ...measures(image, "distinctness"));
-  if (sliders[1]) ORDERS["Most mixed first"] = (image) => -Math.max(-Number.MAX_VALUE, ...measures(image, "mixture"));
+  if (sliders.some(Boolean)) Object.assign(ORDERS, VERIFIED_ORDERS);
 
   const options = Object.keys(ORDERS).map((text) => element("option", {}, text));
   const order = element("select", { id: "order", ariaLabel: "Order" }, options);

@@ -41,7 +41,8 @@ function drawDecision() {
 function drawTotals() {
   drawHistogram();
   const [unsaved, unapplied] = [unsavedChanges().length, allChanges().length];
-  byId("save").textContent = unsaved ? `Save ${counted(unapplied, "decision")}` : unapplied ? "Saved: now apply" : "Save decisions";
+  const nothingNew = unapplied ? "Saved: now apply" : "Save decisions";
+  byId("save").textContent = unsaved ? `Save ${counted(unapplied, "decision")}` : nothingNew;
   byId("save").disabled = !unapplied;
   byId("storage-warning").hidden = storageWorks || !unapplied;
 }

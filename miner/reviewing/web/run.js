@@ -30,8 +30,7 @@ function element(selector, { style = {}, ...properties } = {}, ...children) {
 // Where the miner would put an image if this were the threshold.
 function tabOf(image, threshold) {
   if (image.score === null) return "rejected";
-  const onlyScoreCounts = !image.reason || (image.reason === "low_score" && image.n_regions >= run.accept.least_regions);
-  if (onlyScoreCounts && image.score >= threshold) return "accepted";
+  if (image.score >= threshold && image.n_regions >= run.accept.least_regions) return "accepted";
   return image.score >= threshold - run.accept.near_miss ? "near" : "rejected";
 }
 

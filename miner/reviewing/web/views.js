@@ -75,7 +75,8 @@ function sumTable(name, [total, terms]) {
   const span = below + Math.max(0, ...terms.map((term) => term[2])) || 1;
   const rows = terms.map(([term, basis, points]) => {
     const left = `${(100 * (below + Math.min(0, points))) / span}%`;
-    const bar = element(`i.${points < 0 ? "loss" : "gain"}`, { style: { left, width: `${(100 * Math.abs(points)) / span}%` } });
+    const width = `${(100 * Math.abs(points)) / span}%`;
+    const bar = element(points < 0 ? "i.loss" : "i", { style: { left, width } });
     const signed = `${points < 0 ? "−" : points > 0 ? "+" : ""}${Math.abs(points).toFixed(2)}`;
     const cells = [element("th", {}, term), element("td.basis", {}, basis), element("td.bar", {}, bar)];
     return element(`tr.${points ? "" : "muted"}`, {}, cells, element("td.points", {}, signed));
