@@ -30,7 +30,7 @@ _HEADINGS = {
     for heading in headings
 }
 _LINES = (
-    re.compile(r"(?P<name>[^:]+):(?P<colour>\d+, ?\d+, ?\d+|)(?::[^:]*){2}"),  # CVAT's labelmap.txt
+    re.compile(r"(?P<name>[^:]+):(?P<colour>\d+ ?, ?\d+ ?, ?\d+|)(?::[^:]*){2}"),  # CVAT's labelmap.txt
     re.compile(r"(?P<colour>\d+\s+\d+\s+\d+)\s+(?P<name>\S.*)"),  # label_colors.txt
     re.compile(r"(?P<id>\d+)(?:\s?:\s*|\s+)(?P<name>[^\s;][^\t;]*)"),  # a numbered list
     re.compile(r"(?P<name>(?!\d+\s*[,:\s])[^\t;:]+)"),  # LabelMe's class_names.txt
@@ -60,6 +60,8 @@ def parse_classes(data: bytes, file: str) -> list[ClassInfo]:
         return _classes(rows)
     except UnicodeDecodeError:
         raise DetectureError(f"{file} is not UTF-8 text. Save it again as CSV with the UTF-8 encoding.") from None
+    except json.JSONDecodeError as error:
+        raise DetectureError(f"{file} is not valid JSON: {error}.") from None
     except (ValueError, RecursionError, csv.Error) as error:
         raise DetectureError(f"{file}: {error}.") from None
 
@@ -120,7 +122,7 @@ def _list_rows(text: str) -> list[_Row]:
     rows = []
     for id_, (number, line) in enumerate(filled, -1 if filled and filled[0][1] == "__ignore__" else 0):
         if not (match := form.fullmatch(line)):
-            raise ValueError(f"line {number} ({line[:40]}) is not a class in the form of a list. See docs/sources.md")
+            raise ValueError(f"line {number} ({line[:40]}) is not a class like sky, 3: sky or sky:0,128,255::")
         fields = {"id": str(id_ if id_ >= 0 else 255)} | match.groupdict()
         if form is _LINES[-1] and ((line == "_background_" and id_) or (line == "background" and id_ == 1)):
             raise ValueError(

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from functools import cache
 from pathlib import Path
 
@@ -21,7 +22,7 @@ def named_class(id_: int, name: str, colour: Colour | None = None) -> ClassInfo:
 
 def name_key(name: str) -> str:
     """A name less its letter case and its choice of space, hyphen or underscore."""
-    return re.sub(r"[\s_-]+", " ", name).strip().casefold()
+    return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", name)).strip(" .").casefold()
 
 
 def plain_name(name: str) -> str:

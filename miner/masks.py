@@ -3,11 +3,11 @@
 import io
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
 from .classes import MAX_CLASS_ID
 from .flat_png import SIGNATURE, decode_flat_png
-from .photos import Header, open_image
+from .photos import Header, open_image, upright
 from .rejection import Reason, Unusable
 
 # For each EXIF orientation that swaps the sides: the steps down and across that turn the transposed pixels upright.
@@ -30,7 +30,7 @@ def decode_mask_pixels(data: bytes) -> np.ndarray:
         return pixels
     with open_image(io.BytesIO(data), Reason.UNREADABLE_MASK) as image:
         _require_exact(image, data)
-        ImageOps.exif_transpose(image, in_place=True)
+        image = upright(image)
         if image.mode in ("LA", "PA", "RGBA"):
             return _without_alpha(np.asarray(image))
         pixels = np.asarray(image if image.mode == "RGB" or len(image.getbands()) == 1 else image.convert("RGB"))
@@ -63,10 +63,10 @@ def align(mask: np.ndarray, photo: Header) -> np.ndarray:
     """An (h, w) mask, turned and scaled to lie exactly on the upright photo."""
     if mask.shape == photo.shape and photo.orientation == 1:
         return mask
-    upright = (photo.shape[1], photo.shape[0]) if photo.orientation in _TURNS else photo.shape
-    fits_upright, fits_stored = _same_shape(mask.shape, upright), _same_shape(mask.shape, photo.shape)
+    shown = (photo.shape[1], photo.shape[0]) if photo.orientation in _TURNS else photo.shape
+    fits_upright, fits_stored = _same_shape(mask.shape, shown), _same_shape(mask.shape, photo.shape)
     if not (fits_upright or fits_stored):
-        sizes = f"the mask is {mask.shape[1]}×{mask.shape[0]} and the photo {upright[1]}×{upright[0]}"
+        sizes = f"the mask is {mask.shape[1]}×{mask.shape[0]} and the photo {shown[1]}×{shown[0]}"
         raise Unusable(Reason.SIZE_MISMATCH, sizes)
     if photo.orientation != 1 and fits_upright and fits_stored:
         raise Unusable(
@@ -77,7 +77,7 @@ def align(mask: np.ndarray, photo: Header) -> np.ndarray:
     if not fits_upright:  # labelled on the stored pixels
         down, across = _TURNS[photo.orientation]
         mask = mask.T[::down, ::across]
-    return resize_labels(mask, upright)
+    return resize_labels(mask, shown)
 
 
 def resize_labels(labels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import io
 import os
+import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from typing import IO, NamedTuple
 
 import imagecodecs
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from .rejection import Reason, Unusable
 
@@ -21,6 +22,9 @@ SUFFIXES = frozenset(
 LOSSLESS_PIXELS = 4_000_000  # a photo that must be encoded again is PNG up to here, and JPEG above
 _JPEG_END, _PNG_END = b"\xff\xd9", b"IEND\xaeB`\x82"
 _ENDINGS = {"JPEG": _JPEG_END, "MPO": _JPEG_END, "PNG": _PNG_END}
+_TURNS = "FLIP_LEFT_RIGHT", "ROTATE_180", "FLIP_TOP_BOTTOM", "TRANSPOSE", "ROTATE_270", "TRANSVERSE", "ROTATE_90"
+_UPRIGHT = {orientation: Image.Transpose[turn] for orientation, turn in enumerate(_TURNS, 2)}
+_DAMAGE = OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, struct.error  # as Pillow reports it
 
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_PIXELS is the limit
 
@@ -41,7 +45,7 @@ def open_image(file: IO[bytes], reason: Reason = Reason.UNREADABLE_PHOTO) -> Ite
         raise Unusable(Reason.TOO_LARGE, f"over the limit of {MAX_PIXELS // 10**6} megapixels") from None
     except UnidentifiedImageError:
         raise Unusable(reason, f"not a picture in a known format ({', '.join(FORMATS)})") from None
-    except (OSError, ValueError, SyntaxError, EOFError) as error:  # how Pillow reports damage
+    except _DAMAGE as error:
         raise Unusable(reason, str(error)) from None
 
 
@@ -67,13 +71,16 @@ def decode_photo(data: bytes, longest_side: int | None = None) -> np.ndarray:
     with open_image(io.BytesIO(data)) as image:
         size = shrunk(image.size, longest_side or max(image.size))
         image.draft(None, size)
-        orientation = _orientation(image)  # as `read_header` sees it, which is how the mask was turned
-        if orientation >= 5:
+        if _orientation(image) >= 5:
             size = size[1], size[0]
-        if orientation > 1:
-            ImageOps.exif_transpose(image, in_place=True)
-        image = _as_rgb(image)
+        image = as_rgb(upright(image))
         return np.asarray(image if image.size == size else image.resize(size, Image.Resampling.LANCZOS))
+
+
+def upright(image: Image.Image) -> Image.Image:
+    """Turned by the orientation that `read_header` sees. `exif_transpose` may find another, or fail on a stray tag."""
+    orientation = _orientation(image)
+    return image.transpose(_UPRIGHT[orientation]) if orientation > 1 else image
 
 
 def clean_photo(data: bytes) -> bytes:
@@ -119,7 +126,7 @@ def _orientation(image: Image.Image) -> int:
     return orientation if orientation in range(1, 9) else 1
 
 
-def _as_rgb(image: Image.Image) -> Image.Image:
+def as_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith(("I", "F")):  # `convert` would clip these to white or black
         values = np.asarray(image)
         white = 65535 if image.mode != "F" else 1 if values.max() <= 1 else 255
