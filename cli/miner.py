@@ -1,9 +1,10 @@
 """`detecture-miner`."""
 
+from .classes import classes
 from .exporting import export, export_hf
 from .mining import annotate, augment, explain, mine
+from .reviewing import review
 from .shell import make_app
 
-app = make_app(
-    "Mine texture-segmentation data from corpora with dense masks.", mine, annotate, explain, augment, export_hf, export
-)
+COMMANDS = mine, annotate, explain, review, augment, export_hf, export, classes
+app = make_app("Mine texture-segmentation data from corpora with dense masks.", *COMMANDS)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -11,12 +11,27 @@ from .shell import Json, fail, show
 
 
 def mine(
-    source: Annotated[str, typer.Argument(help="ade20k or demo.")],
+    source: Annotated[
+        str, typer.Argument(help="ade20k, ade20k-full, textured-ade20k, coco, folder, hf, photos or demo.")
+    ],
     root: Annotated[Path | None, typer.Option(help="Where the corpus is. Without it, ade20k is downloaded.")] = None,
     split: Annotated[str | None, typer.Option(help="The split to mine, such as train or val.")] = None,
     out: Annotated[Path | None, typer.Option(help="The run's folder. [default: runs/SOURCE-SPLIT]")] = None,
     recipe: Annotated[str | None, typer.Option(help="paper, released or a TOML file. [default: paper]")] = None,
     threshold: Annotated[float | None, typer.Option(help="The score to reach. [default: the recipe's, 65]")] = None,
+    classes: Annotated[Path | None, typer.Option(help="A table of classes: id, name and kind.")] = None,
+    images: o.Images = None,
+    masks: o.Masks = None,
+    void: o.Void = None,
+    annotations: o.Annotations = None,
+    photo_column: o.PhotoColumn = None,
+    mask_column: o.MaskColumn = None,
+    objects: Annotated[
+        Literal["regions", "instances"] | None,
+        typer.Option(help="photos: where the share of objects comes from. [default: regions]"),
+    ] = None,
+    verify: Annotated[bool, typer.Option("--verify", help="Measure whether regions are distinct and pure.")] = False,
+    device: o.Device = None,
     score_only: Annotated[bool, typer.Option("--score-only", help="Write the scores and no samples.")] = False,
     limit: Annotated[int | None, typer.Option(help="Take only the first N images.")] = None,
     workers: o.Workers = None,
@@ -38,6 +53,18 @@ def mine(
 
     from .summaries import mine_summary
 
+    labeller = verifier = None
+    if source == "photos":
+        from detecture.model.labelling import PhotoLabeller
+
+        labeller = PhotoLabeller(device, objects or "regions")
+        annotator = "vocabulary" if annotator == "auto" and not dry_run else annotator
+    elif objects:
+        fail("--objects goes with the source photos.")
+    if verify:
+        from detecture.model.verification import FeatureVerifier
+
+        verifier = FeatureVerifier(device)
     _finish(
         lambda: miner.mine(
             source,
@@ -46,13 +73,22 @@ def mine(
             out=out,
             recipe=recipe,
             threshold=threshold,
-            annotator=o.annotator_for(annotator, model),
+            annotator=o.annotator_for(annotator, model, device),
             claude=miner.ClaudeOptions(model, price, max_cost, batch, dry_run),
+            verifier=verifier,
             score_only=score_only,
             limit=limit,
             workers=workers,
             engine=engine,
             ray_address=ray_address,
+            classes=classes,
+            images=images,
+            masks=masks,
+            void=void or None,
+            annotations=annotations or None,
+            photo_column=photo_column,
+            mask_column=mask_column,
+            labeller=labeller,
         ),
         as_json,
         mine_summary,
@@ -70,6 +106,7 @@ def annotate(
     dry_run: o.DryRun = False,
     concurrency: o.Concurrency = 32,
     timeout: o.Timeout = 60,
+    device: o.Device = None,
     as_json: Json = False,
 ) -> None:
     """Describe the samples of a run that have no descriptions."""
@@ -78,7 +115,7 @@ def annotate(
     from .summaries import annotate_summary
 
     claude = miner.ClaudeOptions(model, price, max_cost, batch, dry_run, concurrency, timeout)
-    chosen = o.annotator_for(annotator, model)
+    chosen = o.annotator_for(annotator, model, device)
     _finish(lambda: miner.annotate(run, chosen, replace=replace, claude=claude), as_json, annotate_summary)
 
 
@@ -99,6 +136,7 @@ def augment(
     max_cost: o.MaxCost = None,
     batch: o.Batch = None,
     dry_run: o.DryRun = False,
+    device: o.Device = None,
     as_json: Json = False,
 ) -> None:
     """Make a training run by blending texture photos into each region."""
@@ -114,7 +152,7 @@ def augment(
             out=out,
             strengths=strength or STRENGTHS,
             seed=seed,
-            annotator=o.annotator_for(annotator, model),
+            annotator=o.annotator_for(annotator, model, device),
             claude=miner.ClaudeOptions(model, price, max_cost, batch, dry_run),
             workers=workers,
             engine=engine,

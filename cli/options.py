@@ -13,8 +13,15 @@ Workers = Annotated[int | None, typer.Option(help="Worker processes. [default: o
 EngineName = Annotated[Literal["local", "ray"], typer.Option(help="Where shards are processed.")]
 RayAddress = Annotated[str | None, typer.Option(help="Join this Ray cluster. [default: start a local one]")]
 
+Images = Annotated[str | None, typer.Option(help="The folder of photos, if it is not where the layout has it.")]
+Masks = Annotated[str | None, typer.Option(help="The folder of masks, if it is not where the layout has it.")]
+Void = Annotated[list[int] | None, typer.Option(help="A mask value that belongs to no class; repeat it for several.")]
+Annotations = Annotated[list[Path] | None, typer.Option(help="coco: a JSON file; repeat it for several.")]
+PhotoColumn = Annotated[str | None, typer.Option(help="hf: the column of photos.")]
+MaskColumn = Annotated[str | None, typer.Option(help="hf: the column of masks.")]
+
 AnnotatorName = Annotated[
-    Literal["auto", "claude", "vlm", "measured", "none"],
+    Literal["auto", "claude", "vlm", "vocabulary", "measured", "none"],
     typer.Option(help="Who describes the regions. auto: claude for a public corpus with a key set, else measured."),
 ]
 Model = Annotated[str | None, typer.Option(help="The annotator's model: a Claude id, or a Hub id or folder for vlm.")]
@@ -35,10 +42,14 @@ ExcludeTag = Annotated[list[str] | None, typer.Option(help="Leave out samples wi
 Device = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:1 or mps. [default: a GPU if there is one]")]
 
 
-def annotator_for(name: str, model: str | None) -> "str | Annotator":
+def annotator_for(name: str, model: str | None, device: str | None = None) -> "str | Annotator":
     """The miner builds its own annotators from their names. A local model has to be handed to it."""
-    if name != "vlm":
-        return name
-    from detecture.model.annotators.vlm import VlmAnnotator
+    if name == "vocabulary":
+        from detecture.model.annotators.vocabulary import VocabularyAnnotator
 
-    return VlmAnnotator(model) if model else VlmAnnotator()
+        return VocabularyAnnotator(device)
+    if name == "vlm":
+        from detecture.model.annotators.vlm import VlmAnnotator
+
+        return VlmAnnotator(model, device) if model else VlmAnnotator(device=device)
+    return name

@@ -33,6 +33,9 @@ def mine_summary(report: "MineReport") -> str:
         example = f"  (first: {report.examples[reason]})" if reason in report.examples else ""
         lines.append(f"            {count:>9,} {reason}{example}")
     lines += ["", *_histogram(report.histogram), ""]
+    if checks := report.verification:
+        lines += [f"  verified  {checks.checked:>9,}"]
+        lines += [f"            {count:>9,} tagged {tag}" for tag, count in checks.flagged.items()]
     if report.annotation and counts.accepted:
         lines += [*_annotation(report.annotation), ""]
 

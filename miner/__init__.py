@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .mining import mine as mine
     from .reviewing.decisions import apply_decisions as apply_decisions
     from .reviewing.page import review as review
+    from .verification import verify as verify
 
 _MODULES = {
     "ClaudeOptions": "annotators.claude.options",
@@ -26,6 +27,7 @@ _MODULES = {
     "export_hf": "exports.hugging_face",
     "mine": "mining",
     "review": "reviewing.page",
+    "verify": "verification",
 }
 __all__ = list(_MODULES)
 

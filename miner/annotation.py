@@ -49,7 +49,7 @@ def annotate(
     A reviewer's edits always stay. Samples that could not be described are counted in the report.
     """
     if kind_of(annotator) == "none":
-        raise DetectureError("The annotator none describes nothing. Choose claude, vlm or measured.")
+        raise DetectureError("The annotator none describes nothing. Choose claude, vlm, vocabulary or measured.")
     with sole_writer(Run(run).path):
         opened = Run(run)
         kind, why = kind_of(annotator), "as asked"

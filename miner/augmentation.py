@@ -15,7 +15,7 @@ from detecture.schemas.run import SAMPLES, SCORES
 
 from .annotators.base import Annotator
 from .annotators.claude.options import ClaudeOptions
-from .blending import blend, texture_layer
+from .blending import blend, soft_regions
 from .engines import choose_engine
 from .mining import MineReport, make_run
 from .parallel import map_threads
@@ -114,12 +114,13 @@ class AugmentShard:
 
     def _variants(self, sample: Sample) -> Iterator[Sample]:
         photo, labels = pixels_of(sample)
+        regions = soft_regions(labels)
         for strength in self.strengths:
             id_ = variant_id(sample.id, strength)
             random = np.random.default_rng([self.seed, int(digest_of(id_.encode()), 16)])
             order = random.choice(len(self.textures), len(sample.regions), replace=False)
             textures = [decode_photo(self.textures[index].read(), 2 * max(labels.shape)) for index in order]
-            image = encode_jpeg(blend(photo, *texture_layer(labels, textures, random), strength))
+            image = encode_jpeg(blend(photo, regions, textures, strength, random))
             yield make_sample(id_, image, labels, score=sample.score, base_id=sample.base_id)
 
 

@@ -4,53 +4,61 @@ from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image, ImageFilter
+from scipy import ndimage
 
 FEATHER = 1 / 200  # the width of the passage from one region to the next, as a share of the longest side
 WOBBLE_CELLS = 24
 
 
-def covering(texture: np.ndarray, shape: tuple[int, int], random: np.random.Generator) -> np.ndarray:
-    """An (h, w, 3) texture, turned, scaled and cropped at random to (H, W, 3). Tiles would show joins."""
-    texture = np.rot90(texture[:, :: random.choice([1, -1])], random.integers(4))
-    height, width = texture.shape[:2]
-    scale = min(height / shape[0], width / shape[1]) * random.uniform(0.7, 1)
-    rows, columns = shape[0] * scale, shape[1] * scale
-    top, left = random.uniform(0, height - rows), random.uniform(0, width - columns)
-    box = left, top, left + columns, top + rows
-    return np.asarray(Image.fromarray(texture).resize((shape[1], shape[0]), Image.Resampling.BICUBIC, box))
+def soft_regions(labels: np.ndarray) -> np.ndarray:
+    """(H, W) label map -> (1 + K, H, W) uint8: what stays bare, then each region, all with blurred outlines."""
+    radius = max(1.0, FEATHER * max(labels.shape))
+    # Masks leave slivers of no region between neighbours. Left bare, they would trace the boundary in the old colours.
+    bare = ndimage.grey_opening(labels == 0, 2 * int(radius) + 1)
+    regions = bare, *(labels == label for label in range(1, int(labels.max()) + 1))
+    blur = ImageFilter.GaussianBlur(radius)
+    return np.stack([np.asarray(Image.fromarray(region * np.uint8(255)).filter(blur)) for region in regions])
 
 
-def texture_layer(
-    labels: np.ndarray, textures: Sequence[np.ndarray], random: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Region k under texture k − 1: an (H, W, 3) layer, already weighted by its (H, W, 1) cover from 0 to 1.
+def blend(
+    photo: np.ndarray, regions: np.ndarray, textures: Sequence[np.ndarray], strength: float, random: np.random.Generator
+) -> np.ndarray:
+    """An (H, W, 3) uint8 photo with a texture over each of its `soft_regions`. At strength 1 only the texture shows.
 
     A cut along the label's outline would be a line that a model could learn in place of the textures, and so would
     the dull band that a plain cross-fade leaves. So textures pass into each other along a line that wanders about
     the outline, and keep their contrast as they do.
     """
-    shape = labels.shape[0], labels.shape[1]
-    weights = np.stack([_soft(labels == label, random) for label in range(len(textures) + 1)])  # (1 + K, H, W)
-    weights /= weights.sum(axis=0)
-    cover = 1 - weights[0]
+    weights = np.stack([region * _wobble(region.shape, random) for region in regions])  # (1 + K, H, W)
+    weights[0] += 1e-3  # where nothing reaches, the photo stays
+    weights *= strength / weights.sum(axis=0)
+    cover = strength - weights[0]
     # Mixing independent details by weights w scales their contrast by ‖w‖₂, so it is scaled back up to Σw.
-    gain = cover / np.maximum(np.sqrt((weights[1:] ** 2).sum(axis=0)), 1e-6)
-    layer = np.zeros((*shape, 3), np.float32)
-    for weight, texture in zip(weights[1:], textures, strict=True):
-        pixels = covering(texture, shape, random)
-        mean = pixels[::4, ::4].mean(axis=(0, 1), dtype=np.float32)
-        layer += (weight * gain)[..., None] * (pixels - mean) + weight[..., None] * mean
-    return layer, cover[..., None]
+    gain = cover / np.maximum(np.sqrt(np.einsum("kyx,kyx->yx", weights[1:], weights[1:])), 1e-6)
+    picture = np.ascontiguousarray(photo.transpose(2, 0, 1)) * (1 - cover)  # (3, H, W): long rows are fast
+    for region, weight, texture in zip(regions[1:], weights[1:], textures, strict=True):
+        for rows, columns in ndimage.find_objects((region > 0).view(np.uint8)):  # its box, if any of it is left
+            pixels = _covering(texture, (rows.stop - rows.start, columns.stop - columns.start), region.shape, random)
+            mean = pixels.mean(axis=(1, 2), keepdims=True)
+            picture[:, rows, columns] += ((pixels - mean) * gain[rows, columns] + mean) * weight[rows, columns]
+    return np.dstack(tuple(np.clip(picture + 0.5, 0, 255).astype(np.uint8)))
 
 
-def blend(photo: np.ndarray, layer: np.ndarray, cover: np.ndarray, strength: float) -> np.ndarray:
-    """(H, W, 3) uint8: the photo at strength 0, and in each region its texture alone at strength 1."""
-    return np.clip(np.rint(photo * (1 - strength * cover) + strength * layer), 0, 255).astype(np.uint8)
+def _covering(
+    texture: np.ndarray, shape: tuple[int, int], frame: tuple[int, ...], random: np.random.Generator
+) -> np.ndarray:
+    """(3, h, w) float32 from a texture that is turned, cropped and scaled to span the frame. Tiles would show joins."""
+    image = Image.fromarray(texture)
+    if turn := int(random.integers(8)):
+        image = image.transpose(Image.Transpose(turn - 1))
+    scale = min(image.height / frame[0], image.width / frame[1]) * random.uniform(0.7, 1)
+    rows, columns = shape[0] * scale, shape[1] * scale
+    top, left = random.uniform(0, image.height - rows), random.uniform(0, image.width - columns)
+    image = image.resize((shape[1], shape[0]), Image.Resampling.BICUBIC, (left, top, left + columns, top + rows))
+    return np.array(image.split(), np.float32)
 
 
-def _soft(region: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """(H, W) float32: a region's blurred outline, times smooth noise that shifts where it wins over its neighbours."""
-    radius = max(1.0, FEATHER * max(region.shape))
-    blurred = np.asarray(Image.fromarray(region * np.uint8(255)).filter(ImageFilter.GaussianBlur(radius)), np.float32)
+def _wobble(shape: tuple[int, ...], random: np.random.Generator) -> np.ndarray:
+    """(H, W) float32: smooth noise, which shifts where a region wins over its neighbours."""
     noise = Image.fromarray(np.exp(random.normal(0, 0.7, (WOBBLE_CELLS, WOBBLE_CELLS))).astype(np.float32))
-    return blurred * np.asarray(noise.resize((region.shape[1], region.shape[0]), Image.Resampling.BILINEAR))
+    return np.asarray(noise.resize((shape[1], shape[0]), Image.Resampling.BILINEAR))

@@ -36,7 +36,7 @@ def find_components(mask: np.ndarray, kinds: np.ndarray, connectivity: int) -> C
     is_start[flat.size :] = False
     np.not_equal(flat[1:], flat[:-1], out=is_start[1 : flat.size])
     is_start[: flat.size + 1 : width] = True
-    starts = _indices(is_start, is_start.view(np.uint64), np.count_nonzero(is_start))
+    starts = _indices(is_start, is_start.view(np.uint64), int(np.count_nonzero(is_start)))
     run_classes = flat[starts[:-1]].astype(np.uint16)
     return Components((height, width), starts, *_connect(starts, run_classes, kinds, width, connectivity == 8))
 

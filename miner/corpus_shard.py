@@ -31,6 +31,7 @@ class CorpusShard:
     classes: ClassTable
     recipe: Recipe
     score_only: bool
+    predicted: bool = False  # the masks were made from the upright photos
 
     @property
     def ids(self) -> list[str]:
@@ -62,6 +63,8 @@ class CorpusShard:
                 yield Outcome({"id": item.id, "accepted": False, "reason": fault.reason, "detail": fault.detail})
 
     def _score(self, mask: Mask, header: Header) -> Scored:
+        if self.predicted:
+            header = Header(header.shape[::-1] if header.orientation >= 5 else header.shape, orientation=1)
         return score_mask(align(mask.read(), header), self.classes, self.recipe)
 
     def _worth_keeping(self, scored: Scored) -> bool:
@@ -76,12 +79,13 @@ class CorpusShard:
 def shards_of(corpus: Corpus, items: Sequence[Item], recipe: Recipe, score_only: bool) -> list[CorpusShard]:
     """Cut the items into shards, never between the variants of one photo."""
     shards: list[CorpusShard] = []
-    start = 0
+    start, predicted = 0, corpus.labelled_by == "model"
     while start < len(items):
         end = min(start + corpus.shard_size, len(items))
         while end < len(items) and items[end].base_id and items[end].base_id == items[end - 1].base_id:
             end += 1
-        shards.append(CorpusShard(len(shards), corpus.root, items[start:end], corpus.classes, recipe, score_only))
+        some = items[start:end]
+        shards.append(CorpusShard(len(shards), corpus.root, some, corpus.classes, recipe, score_only, predicted))
         start = end
     return shards
 

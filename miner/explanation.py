@@ -34,8 +34,8 @@ def explain(run: str | Path, id: str) -> Explanation:
     if id not in ids and Path(id).stem in ids:  # a file's name or path, as a shell completes it
         id = Path(id).stem
     if id not in ids:
-        close = difflib.get_close_matches(id, [one for one in ids if id.lower() in one.lower()][:50] or ids[:2000], 1)
-        raise DetectureError(f"{run} has no image {id}. Its ids look like {(close or ids)[0]}.")
+        alike = [one for one in ids if id.lower() in one.lower()] or difflib.get_close_matches(id, ids[:2000]) or ids
+        raise DetectureError(f"{run} has no image {id}. Its ids look like {alike[0]}.")
     row = table.slice(ids.index(id), 1).to_pylist()[0]
     recipe = Recipe.model_validate(opened.info.recipe)
     samples = opened.all_samples(pictures=False) if row["accepted"] and not opened.score_only else ()

@@ -27,7 +27,7 @@ def decode_flat_png(data: bytes) -> np.ndarray | None:
             return None
         check_size(width, height)
         filtered = np.empty(height * (width + 1), np.uint8)
-        size = len(imagecodecs.deflate_decode(b"".join(chunks[b"IDAT"]), out=filtered))
+        size = len(imagecodecs.deflate_decode(b"".join(chunks[b"IDAT"]), out=filtered.data))
         pixels = np.empty((height, width), np.uint8)
         if pixels.size and size == filtered.size and _unfilter(filtered.reshape(height, -1), pixels):
             return pixels
@@ -56,7 +56,7 @@ def _unfilter(filtered: np.ndarray, pixels: np.ndarray) -> bool:
     above = np.zeros(width, np.uint8)
     for y in range(height):
         kind, residuals, row = filtered[y, 0], filtered[y, 1:], pixels[y]
-        left = corner = 0
+        left = corner = np.int64(0)
         if kind == 0:
             for x in range(width):
                 row[x] = residuals[x]

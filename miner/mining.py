@@ -26,6 +26,7 @@ from .run_writer import claim_run, write_shards
 from .shard import Shard
 from .sources import open_source
 from .sources.corpus import clean_id
+from .verification import Verifier, VerifyReport, verify_run
 
 RUNS = Path("runs")
 BINS = 10
@@ -42,6 +43,7 @@ class MineReport:
     histogram: list[int]  # images whose score is in 0-10, 10-20, ... 90-100
     best: str | None  # the id with the highest score
     annotation: AnnotateReport | None
+    verification: VerifyReport | None
     seconds: float
 
 
@@ -55,6 +57,7 @@ def mine(
     threshold: float | None = None,
     annotator: str | Annotator = "auto",
     claude: ClaudeOptions | None = None,
+    verifier: Verifier | None = None,
     score_only: bool = False,
     limit: int | None = None,
     workers: int | None = None,
@@ -70,7 +73,9 @@ def mine(
     kind_of(annotator)
     if limit is not None and limit < 1:
         raise DetectureError("--limit must be at least 1.")
-    rules = load_recipe(recipe or "paper", threshold)
+    if score_only and verifier:
+        raise DetectureError("--verify measures samples, and --score-only writes none. Leave out one of them.")
+    rules = load_recipe(recipe or ("photos" if source == "photos" else "paper"), threshold)
     corpus = open_source(source, rules, root=root, split=split, **source_options)
     if not corpus.items:
         raise DetectureError(f"{corpus.root} holds no images for the source {source}. Check --root.")
@@ -91,7 +96,8 @@ def mine(
         raise DetectureError(f"The source {source} runs its model in this process. Leave out --engine and --workers.")
     where = choose_engine(engine, workers if corpus.parallel else 1, len(shards), ray_address)
     folder = Path(out).expanduser() if out else RUNS / f"{source}-{corpus.split}"
-    return make_run(folder, info, shards, where, "Mining", "none" if score_only else annotator, claude, started)
+    annotator = "none" if score_only else annotator
+    return make_run(folder, info, shards, where, "Mining", annotator, claude, started, verifier)
 
 
 def make_run(
@@ -103,8 +109,9 @@ def make_run(
     annotator: str | Annotator,
     claude: ClaudeOptions | None,
     started: float,
+    verifier: Verifier | None = None,
 ) -> MineReport:
-    """Write or finish a run's shards, and describe its samples."""
+    """Write or finish a run's shards, and verify and describe its samples."""
     asked = kind_of(annotator)
     kind, why = automatic(info.public) if asked == "auto" else (asked, "as asked")
     if claude and claude.dry_run and asked == "auto":
@@ -121,14 +128,17 @@ def make_run(
         if not run.score_only:
             say(f"Annotator: {kind} ({why}).")
         write_shards(run, info, shards, engine, label)
+        verified = verify_run(run, verifier) if verifier else None
         described = None if kind == "none" else describe_run(run, annotator, kind, claude=claude)
-        report = _report(run, described, started)
+        report = _report(run, described, verified, started)
     if described and described.stopped:
         raise AnnotationStopped(f"{described.stopped} The mined shards are kept in {folder}.", report)
     return report
 
 
-def _report(run: Run, annotation: AnnotateReport | None, started: float) -> MineReport:
+def _report(
+    run: Run, annotation: AnnotateReport | None, verification: VerifyReport | None, started: float
+) -> MineReport:
     assert run.info.counts
     table = run.scores(["id", "score", "reason", "detail"])
     scores = np.array(table["score"].to_pylist(), float)  # NaN where an image could not be read
@@ -144,5 +154,6 @@ def _report(run: Run, annotation: AnnotateReport | None, started: float) -> Mine
         histogram=np.histogram(scores[~np.isnan(scores)], BINS, (0, 100))[0].tolist(),
         best=table["id"][int(np.nanargmax(scores))].as_py(),
         annotation=annotation,
+        verification=verification,
         seconds=time.monotonic() - started,
     )

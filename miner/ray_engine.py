@@ -3,8 +3,9 @@
 import logging
 import os
 import socket
+import sys
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -62,6 +63,7 @@ def private_cluster_environment() -> Iterator[None]:
 @contextmanager
 def _connected(workers: int | None, address: str | None) -> Iterator[Any]:
     with ExitStack() as cleanup:
+        cleanup.enter_context(redirect_stdout(sys.stderr))  # Ray prints its news where `--json` puts the summary
         if not address:
             cleanup.enter_context(private_cluster_environment())
         import ray

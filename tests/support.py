@@ -1,16 +1,31 @@
 """What tests in several folders share."""
 
+import multiprocessing
 import sys
+import threading
+from contextlib import contextmanager
+from http.server import ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 from typer.testing import CliRunner
 
+from detecture.schemas import Run
+
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
 BIN = Path(sys.executable).parent
 SKY, TREE, GRASS, PERSON = 3, 5, 10, 13  # ADE20K's ids
+
+# For jobs that are to be killed: each is forked from one clean process that has the slow imports done.
+FORKS = multiprocessing.get_context("forkserver")
+FORKS.set_forkserver_preload(
+    [
+        "pandas",
+        *(f"detecture.miner.{name}" for name in ("annotators.claude.annotator", "augmentation", "exports.leaks")),
+    ]
+)
 
 
 def run_miner(*arguments):
@@ -46,3 +61,21 @@ def write_ade20k(root, masks, split="val", first_seed=0):
 
 def files_in(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def contents_of(run):
+    """Every row of a run, as its reader gives them."""
+    opened = Run(run)
+    return opened.info.counts, opened.scores().to_pylist(), list(opened.all_samples()), list(opened.near_misses())
+
+
+@contextmanager
+def serving(handler, **state):
+    """An HTTP server on loopback, with its `url` and the given attributes."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        vars(server).update(state, url=f"http://127.0.0.1:{server.server_port}")
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()

@@ -7,7 +7,7 @@ from detecture.schemas import DetectureError
 from .base import Annotator
 from .claude.options import ClaudeOptions, api_key
 
-KINDS = ("auto", "claude", "vlm", "measured", "none")
+KINDS = ("auto", "claude", "vlm", "vocabulary", "measured", "none")
 
 
 def kind_of(annotator: str | Annotator) -> str:
@@ -21,7 +21,7 @@ def kind_of(annotator: str | Annotator) -> str:
 def automatic(public: bool) -> tuple[str, str]:
     """What `auto` chooses for a new run, and why."""
     if not public:
-        return "measured", "these photos stay on this machine unless you pass --annotator claude"
+        return "measured", "these photos are not a known public corpus, so only --annotator claude sends them out"
     if not api_key():
         return "measured", "ANTHROPIC_API_KEY is not set"
     return "claude", "this is a public corpus and ANTHROPIC_API_KEY is set"

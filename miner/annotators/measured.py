@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from detecture.schemas import Description, Sample
 
+from ..kinds import plain_name
 from ..samples import pixels_of
 from .base import Answer, Samples, Save, annotate_each, tidy
 from .looks import SIDE, Look, measure_looks
@@ -38,8 +39,8 @@ def told_apart(descriptions: Sequence[Description]) -> list[Description]:
 
 
 def _name(class_name: str | None, look: Look) -> str:
-    """The first synonym of a class name, or a word for the pattern where there is no class."""
-    if name := (class_name or "").partition(",")[0].replace("_", " ").strip(" .;"):
+    """The class name as one would say it, or a word for the pattern where there is no class."""
+    if name := plain_name(class_name or "").strip(" .;"):
         return name
     if look.grain is None:
         return "plain surface"

@@ -21,7 +21,7 @@ from ..text import counted
 
 Policy = Literal["error", "drop", "keep"]
 FREQUENCIES = 12
-NEAR = 0.8  # cosine of two signatures
+NEAR = 0.75  # cosine of two signatures
 
 
 class Entry(NamedTuple):

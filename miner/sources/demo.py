@@ -79,7 +79,7 @@ def _compose(seed: int) -> tuple[bytes, np.ndarray]:
     photo = np.empty((HEIGHT, WIDTH, 3), np.uint8)
     for id_ in classes:
         _, texture, shadow, highlight = MATERIALS[id_]
-        grey = np.rot90(_texture(texture), random.integers(4))
+        grey = np.rot90(_texture(texture), int(random.integers(4)))
         top, left = random.integers(grey.shape[0] - HEIGHT), random.integers(grey.shape[1] - WIDTH)
         shades = np.linspace(shadow, highlight, 256).astype(np.uint8)  # (256, 3)
         photo[mask == id_] = shades[grey[top : top + HEIGHT, left : left + WIDTH][mask == id_]]

@@ -110,7 +110,7 @@ class Batches:
         """The account's batches of this size that are newer than its record, oldest first."""
         listed = self.api.client.messages.batches.list(limit=100)
         newer = takewhile(lambda remote: remote.id != batch.newest_before, listed)
-        return [remote.id for remote in newer if sum(remote.request_counts.to_dict().values()) == batch.size][::-1]
+        return [remote.id for remote in newer if sum(dict(remote.request_counts).values()) == batch.size][::-1]
 
     def _results(self, remote_id: str) -> list[MessageBatchIndividualResponse]:
         batches, pause = self.api.client.messages.batches, FIRST_POLL

@@ -124,4 +124,4 @@ def read_reply(message: Message, n_regions: int) -> Answer:
 def _sides(sample: Sample) -> tuple[int, int]:
     """The longest sides of the photo and of the overlay as they are sent."""
     side = min(PHOTO_SIDE, max(sample.width, sample.height))
-    return side, min(side, OVERLAY_SIDE, max(200, side * 3 // 4))
+    return side, min(side, OVERLAY_SIDE, max(200, side * 5 // 8))

@@ -1,0 +1,55 @@
+"""The miner beside the released algorithm. Usage: python -m benchmarks.mining [ADE20K_FOLDER]"""
+
+import sys
+from itertools import cycle
+from pathlib import Path
+
+from .measure import DATA, MINER, ROOT, Cost, report, scratch, timed
+
+MASKS, FEW_MASKS = 20_000, 2_000
+
+
+def linked_corpus(root: Path, size: int, real: Path = DATA / "ade20k") -> Path:
+    """`size` pairs in ADE20K's layout, as links to the validation pairs of a real copy."""
+    masks = sorted((real.resolve() / "annotations" / "validation").glob("*.png"))
+    for part in ("images", "annotations"):
+        (root / part / "validation").mkdir(parents=True)
+    for number, mask in zip(range(size), cycle(masks), strict=False):
+        photo = mask.parents[2] / "images" / "validation" / f"{mask.stem}.jpg"
+        (root / "images" / "validation" / f"ADE_val_{number:08d}.jpg").symlink_to(photo)
+        (root / "annotations" / "validation" / f"ADE_val_{number:08d}.png").symlink_to(mask)
+    return root
+
+
+def mining(corpus: Path, *options: object, workers: int = 1) -> Cost:
+    """The best of three, each into a new folder."""
+    costs = []
+    for _ in range(3):
+        with scratch() as folder:
+            command = MINER, "mine", "ade20k", "--root", corpus, "--workers", workers, *options
+            costs.append(timed(*command, cwd=folder, one_core=workers == 1))
+    return min(costs)
+
+
+def main(real: Path) -> None:
+    with scratch() as folder:
+        large, small = linked_corpus(folder / "large", MASKS, real), linked_corpus(folder / "small", FEW_MASKS, real)
+        few = mining(small, "--annotator", "none")
+        scorer = sys.executable, "-m", "benchmarks.released_scorer", large / "annotations"
+        released = float(timed(*scorer, cwd=ROOT, one_core=True).output)
+        scores, full = mining(large, "--score-only"), mining(large, "--annotator", "none")
+        scores_on_two = mining(large, "--score-only", workers=2)
+        full_on_two = mining(large, "--annotator", "none", workers=2)
+
+    print(f"{MASKS:,} masks: released {released:.1f} s; --score-only {scores}; --annotator none {full}")
+    report("--score-only, one core, against the released algorithm", released / scores.seconds, least=10)
+    report("--annotator none, one core, against the released algorithm", released / full.seconds, least=5)
+    report("--score-only, two workers against one", scores.seconds / scores_on_two.seconds, least=1.7)
+    report("--annotator none, two workers against one", full.seconds / full_on_two.seconds, least=1.7)
+    report("Peak memory of a process", max(full.megabytes, full_on_two.megabytes), "MB", most=500)
+    report(f"Peak memory at {MASKS:,} images against {FEW_MASKS:,}", full.megabytes / few.megabytes, most=1.2)
+    report("--help", min(timed(MINER, "--help") for _ in range(5)).seconds, "s", most=0.3)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]) if sys.argv[1:] else DATA / "ade20k")
