@@ -8,8 +8,7 @@ from PIL import Image, ImageOps
 
 from detecture.miner.annotators import Annotator
 from detecture.miner.annotators.claude.options import ClaudeOptions
-from detecture.miner.photos import as_rgb as as_rgb
-from detecture.miner.photos import check_size, decode_photo
+from detecture.miner.photos import as_rgb, check_size, decode_photo
 from detecture.miner.rejection import Unusable
 from detecture.schemas import DetectureError
 
