@@ -43,7 +43,8 @@ def main() -> None:
 def measure(size: str, photos: list[Path], folder: Path) -> None:
     one = timed(MODEL, "predict", photos[0], "--out", folder / f"{size}-one")
     every = timed(MODEL, "predict", *photos, "--out", folder / f"{size}-all")
-    further = (every.seconds - one.seconds) / (len(photos) - 1)
+    finished = [picture.stat().st_mtime for picture in (folder / f"{size}-all").glob("*.overlay.jpg")]
+    further = (max(finished) - min(finished)) / (len(photos) - 1)  # a photo's picture is the last thing written for it
     report(f"{size}, command line: one photo, start-up included", one.seconds, "s")
     report(f"{size}, command line: each further photo", further, "s", most=SECONDS)
     report(f"{size}, command line: peak memory", every.megabytes / 1024, "GB", most=GIGABYTES)
