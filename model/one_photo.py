@@ -4,11 +4,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
 from detecture.miner.annotators import Annotator
 from detecture.miner.annotators.claude.options import ClaudeOptions
-from detecture.miner.photos import as_rgb, check_size, decode_photo
+from detecture.miner.photos import as_rgb, check_size, decode_photo, upright
 from detecture.miner.rejection import Unusable
 from detecture.schemas import DetectureError
 
@@ -51,7 +51,7 @@ def as_pixels(photo: Photo) -> np.ndarray:
             return decode_photo(read_photo_file(Path(photo).expanduser()))
         image = photo if isinstance(photo, Image.Image) else _image_of(np.asarray(photo))
         check_size(*image.size)
-        return np.asarray(as_rgb(ImageOps.exif_transpose(image)))
+        return np.asarray(as_rgb(upright(image)))
     except Unusable as bad:
         raise DetectureError(f"{photo if isinstance(photo, str | Path) else 'The photo'}: {bad}.") from None
 
