@@ -3,8 +3,10 @@
 import argparse
 import json
 import time
+import tracemalloc
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from itertools import product
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -17,6 +19,7 @@ from benchmarks.measure import DATA, MINER, report, scratch, timed
 from detecture.miner.corpus_shard import shards_of
 from detecture.miner.masks import decode_mask_pixels
 from detecture.miner.recipe import load_recipe
+from detecture.miner.scoring import score_mask
 from detecture.miner.sources import list_source
 from detecture.miner.sources.ade20k import ade20k_classes
 
@@ -42,17 +45,17 @@ def write_table(path: Path) -> Path:
     return path
 
 
-def textured(folder: Path, pairs: list[Pair], images: int) -> None:
-    """Each mask has eleven variants. As the links repeat real photos, so do the descriptions' inputs."""
+def textured(folder: Path, pairs: list[Pair], images: int, annotator: str) -> None:
+    """Each mask has eleven variants, which are links to its photo."""
     for number in range(images // 11):
         (photo, mask), stem = pairs[number % len(pairs)], f"ADE_train_{number + 1:08d}"
         link(folder / f"ADEChallengeData2016/annotations/training/{stem}.png", mask)
         for degree in range(11):
             link(folder / f"variants/images_flat/{stem}_textured_degree{degree / 10}.jpg", photo)
     command = MINER, "mine", "textured-ade20k", "--root", "variants", "--json"
-    cost = timed(*command, "--annotator", "none", cwd=folder)
+    cost = timed(*command, "--annotator", annotator, cwd=folder)
     counts = json.loads(cost.output)["counts"]
-    print(f"textured-ade20k: {counts['read']:,} images read, {counts['accepted']:,} accepted and stored")
+    print(f"textured-ade20k: {counts['read']:,} images read, {counts['accepted']:,} accepted; annotator {annotator}")
     report("  time", cost.seconds, "s", most=300)
     report("  largest process", cost.megabytes, "MB", most=1000)
 
@@ -81,6 +84,7 @@ def forms(folder: Path, pairs: list[Pair]) -> Iterator[tuple[str, str, dict[str,
     panoptic = {"images": images, "categories": categories, "annotations": segments}
     (folder / "panoptic/panoptic.json").write_text(json.dumps(panoptic))
     columns = {"image": [photo.read_bytes() for photo, _ in pairs], "mask": [mask.read_bytes() for _, mask in pairs]}
+    datasets.disable_progress_bars()
     datasets.Dataset.from_dict(columns).save_to_disk(str(folder / "hf"))
 
     table, own = write_table(folder / "table.csv"), {"root": folder, "images": "images/validation"}
@@ -129,26 +133,37 @@ def by_the_pixel(folder: Path, pairs: list[Pair]) -> None:
         report(f"  {title}", seconds / best[0], most=2)
 
 
+def cost_of(root: Path, table: Path) -> np.ndarray:
+    """CPU seconds and peak bytes allocated to score a folder and make its label maps."""
+    recipe = load_recipe(threshold=0)
+    corpus = list_source("folder", recipe, root=root, classes=table)
+    tracemalloc.start()
+    started = time.process_time()
+    for item in corpus.items:
+        assert item.mask
+        score_mask(item.mask.read(), corpus.classes, recipe).label_map()
+    cost = np.array([time.process_time() - started, tracemalloc.get_traced_memory()[1]])
+    tracemalloc.stop()
+    return cost
+
+
 def extremes(folder: Path, real: Path, megapixels: float) -> None:
-    """From a quarter of the pixels to all, a linear cost grows four times. Start-up is taken off."""
+    """From a quarter of the pixels to all, a linear cost grows four times, and a quadratic one sixteen."""
     table, scene = write_table(folder / "table.csv"), Image.open(real)
     masks = {
-        "a real mask": (megapixels, lambda side: np.asarray(scene.resize((side, side), Image.Resampling.NEAREST))),
-        "pure noise": (megapixels / 4, lambda side: np.random.default_rng(0).integers(1, 151, (side, side), np.uint8)),
+        "A real mask": (megapixels, lambda side: np.asarray(scene.resize((side, side), Image.Resampling.NEAREST))),
+        "Pure noise": (megapixels / 4, lambda side: np.random.default_rng(0).integers(1, 151, (side, side), np.uint8)),
     }
-    for name, (most, make) in masks.items():
-        for form in ("grey", "colour"):
-            costs = []
-            for size in (0.01, most / 4, most):
-                mask, root = make(round(1000 * size**0.5)), folder / f"{name} {form} {size}"
-                save(root / "masks/a.png", mask if form == "grey" else COLOURS[mask])
-                save(root / "images/a.png", Image.new("1", mask.shape))
-                cost = timed(MINER, "mine", "folder", "--classes", table, "--score-only", "--json", cwd=root)
-                costs.append(np.array([json.loads(cost.output)["seconds"], cost.megabytes]))
-            print(f"{name}, {form}, {most:g} megapixels: {cost}")
-            growth = (costs[2] - costs[0]) / np.maximum(costs[1] - costs[0], (0.1, 10))  # less is lost in the noise
-            report("  time, for four times the pixels", growth[0], most=6)
-            report("  memory, for four times the pixels", growth[1], most=5)
+    for (name, (most, make)), form in product(masks.items(), ("grey", "colour")):
+        costs = []
+        for size in (0.01, most / 4, most):  # the first only warms up
+            mask, root = make(round(1000 * size**0.5)), folder / f"{name} {form} {size}"
+            save(root / "masks/a.png", mask if form == "grey" else COLOURS[mask])
+            save(root / "images/a.png", Image.new("1", mask.shape))
+            costs.append(np.min([cost_of(root, table) for _ in range(3)], axis=0))
+        print(f"{name}, {form}, {most:g} megapixels: {costs[2][0]:.2f} s, {costs[2][1] / 2**20:.0f} MB")
+        report("  time, for four times the pixels", costs[2][0] / costs[1][0], most=8)
+        report("  memory, for four times the pixels", costs[2][1] / costs[1][1], most=4.5)
 
 
 def main() -> None:
@@ -157,6 +172,7 @@ def main() -> None:
     parser.add_argument("--ade20k", type=Path, default=DATA / "ade20k", help="ADEChallengeData2016's folder")
     parser.add_argument("--images", type=int, default=222_310, help="in TextureSAM's layout")
     parser.add_argument("--megapixels", type=float, default=50, help="of the largest mask")
+    parser.add_argument("--annotator", choices=("none", "measured"), default="none", help="for those images")
     options = parser.parse_args()
     root = options.ade20k.resolve()
     masks = sorted(root.glob("annotations/validation/*.png"))
@@ -164,7 +180,7 @@ def main() -> None:
     parts: dict[str, Callable[[Path], None]] = {
         "pixels": lambda folder: by_the_pixel(folder, pairs[:: max(1, len(pairs) // 100)]),
         "extremes": lambda folder: extremes(folder, masks[0], options.megapixels),
-        "textured": lambda folder: textured(folder, pairs, options.images),
+        "textured": lambda folder: textured(folder, pairs, options.images, options.annotator),
     }
     for name in options.parts or parts:
         with scratch() as folder:

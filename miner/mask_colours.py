@@ -15,6 +15,7 @@ from .photos import open_image
 from .rejection import Reason, Unusable
 
 _PNG_COLOUR_TYPE, _PNG_PALETTE = 25, 3  # where the header states it, and the type that has a palette
+_ONE, _TWO = np.uint64(1), np.uint64(2)
 
 
 class Legend(NamedTuple):
@@ -74,7 +75,7 @@ def ids_of_colours(pixels: np.ndarray, legend: Legend, bits: int = 0xFFFFFF) -> 
     """(H, W, 3) uint8 -> (H, W) uint16. Only these `bits` of a colour's code count."""
     flat, ids = pixels.reshape(-1), np.empty(pixels.shape[0] * pixels.shape[1], np.uint16)
     flat.flags.writeable = False  # one type of argument, so one compilation
-    words, id_words = flat[: ids.size // 8 * 24].view(np.uint64), ids[: ids.size // 8 * 8].view(np.uint64)
+    words, id_words = flat[: ids.size // 8 * 24].view(np.int64), ids[: ids.size // 8 * 8].view(np.int64)
     if (unknown := _look_up(flat, words, legend.codes, legend.ids, bits, ids, id_words)) >= 0:
         raise UnknownColour(colour_of(unknown))
     return ids.reshape(pixels.shape[:2])
@@ -92,31 +93,46 @@ def _look_up(
 ) -> int:
     """Fill `out` from RGB bytes; return the first code that is missing, or −1. Each `words` views its neighbour.
 
-    Eight pixels are three words, and are nearly always the same as the eight before.
+    Eight pixels are three words, and nearly always have the colour of the pixel before.
     """
-    last_code, last_id, whole = -1, np.uint16(0), len(words) // 3
-    one, two, three = np.uint64(1), np.uint64(2), np.uint64(3)
-    for block in range((len(out) + 7) // 8):
-        if 0 < block < whole:
-            before, to = np.uint64(3 * block - 3), np.uint64(2 * block - 2)  # unsigned indices need no checks
-            now = before + three
-            if not (
-                (words[now] ^ words[before])
-                | (words[now + one] ^ words[before + one])
-                | (words[now + two] ^ words[before + two])
-            ):
-                out_words[to + two], out_words[to + three] = out_words[to], out_words[to + one]
-                continue
+    recent = np.full((256, 2), -1)  # code and id, by a hash of the code: a mask has few colours
+    code, id_, whole = -1, 0, len(words) // 3
+    counted = _repeated(bits)
+    block = 0
+    while 8 * block < len(out):
         for pixel in range(8 * block, min(8 * block + 8, len(out))):
-            red, green, blue = np.int64(flat[3 * pixel]), np.int64(flat[3 * pixel + 1]), np.int64(flat[3 * pixel + 2])
-            code = (red | green << 8 | blue << 16) & bits
-            if code != last_code:
-                place = np.searchsorted(codes, code)
-                if place == len(codes) or codes[place] != code:
-                    return code
-                last_code, last_id = code, ids[place]
-            out[pixel] = last_id
+            at = np.uint64(3 * pixel)  # an unsigned index needs no check
+            found = (np.int64(flat[at]) | np.int64(flat[at + _ONE]) << 8 | np.int64(flat[at + _TWO]) << 16) & bits
+            if found != code:
+                code = int(found)
+                slot = code * 0x9E3779B1 >> 24 & 255
+                if recent[slot, 0] != code:
+                    place = np.searchsorted(codes, code)
+                    if place == len(codes) or codes[place] != code:
+                        return code
+                    recent[slot, 0], recent[slot, 1] = code, ids[place]
+                id_ = recent[slot, 1]
+            out[np.uint64(pixel)] = id_
+        block += 1
+        same, four_ids = _repeated(code), id_ * 0x0001000100010001
+        while block < whole:
+            at, to = np.uint64(3 * block), np.uint64(2 * block)
+            first, second, third = words[at] & counted[0], words[at + _ONE] & counted[1], words[at + _TWO] & counted[2]
+            if (first ^ same[0]) | (second ^ same[1]) | (third ^ same[2]):
+                break
+            out_words[to] = out_words[to + _ONE] = four_ids
+            block += 1
     return -1
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _repeated(code: int) -> tuple[int, int, int]:
+    """Eight pixels of one colour, as three little-endian words."""
+    return (
+        code | code << 24 | code << 48,
+        code >> 16 | code << 8 | code << 32 | code << 56,
+        code >> 8 | code << 16 | code << 40,
+    )
 
 
 @lru_cache(maxsize=1)

@@ -2,6 +2,7 @@
 
 import io
 
+import imagecodecs
 import numpy as np
 from PIL import Image
 
@@ -10,6 +11,7 @@ from .flat_png import SIGNATURE, decode_flat_png
 from .photos import Header, open_image, upright
 from .rejection import Reason, Unusable
 
+_RGB_PNG = b"\x08\x02"  # the depth and colour type in its header
 # For each EXIF orientation that swaps the sides: the steps down and across that turn the transposed pixels upright.
 _TURNS = {5: (1, 1), 6: (1, -1), 7: (-1, -1), 8: (-1, 1)}
 
@@ -30,6 +32,8 @@ def decode_mask_pixels(data: bytes) -> np.ndarray:
         return pixels
     with open_image(io.BytesIO(data), Reason.UNREADABLE_MASK) as image:
         _require_exact(image, data)
+        if data[24:26] == _RGB_PNG and image.format == "PNG" and not image.info.keys() & {"exif", "transparency"}:
+            return imagecodecs.spng_decode(data)  # into one array, where Pillow fills three
         image = upright(image)
         if image.mode in ("LA", "PA", "RGBA"):
             return _without_alpha(np.asarray(image))

@@ -16,7 +16,7 @@ from ..rejection import Reason, Unusable
 from .coco_json import OTHER, Scene, read_scenes
 from .coco_masks import PanopticMask, PixelMap, Shape, ShapesMask
 from .corpus import Corpus, Item, Mask, MaskFile, clean_id, pair
-from .places import Place, locate, one_split
+from .places import Place, locate, one_split, split_in
 from .splits import SPLIT, choose_split
 from .tree import File, Tree
 
@@ -44,9 +44,12 @@ def open_corpus(
     if not files:
         return _pixel_maps(top, photo_place or top.find("images"), mask_place, split, classes, void)
 
-    spelt, split = choose_split({name for file in files if (name := _split_of(file))}, split, top)
-    files = _with_things(files) if named else [file for file in files if _split_of(file) == spelt]
-    if not named:  # a panoptic file holds both the things and the stuff
+    splits = {name for file in files if (name := _split_of(file))}
+    spelt, split = choose_split(splits, split or (None if splits else split_in(photo_place)), top)
+    if named:
+        files = _with_things([file for file in files if _split_of(file) in (spelt, None)])
+    else:  # a panoptic file holds both the things and the stuff
+        files = [file for file in files if _split_of(file) == spelt]
         files = [file for file in files if "panoptic" in file.name] or files
     say(f"Annotations: {', '.join(file.name for file in files)}.")
     scenes, own = read_scenes(files)
@@ -55,8 +58,9 @@ def open_corpus(
 
     pictures = []
     if any(scene.picture for scene in scenes.values()):
-        pictures = (mask_place or _panoptic_folder(top, files)).files()
-    photos = [file for file in (photo_place or top).files() if not _is_mask(file, mask_place, files)]
+        pictures = (mask_place or _panoptic_folder(files[0])).files()
+    taken = set(pictures)
+    photos = [file for file in (photo_place or top).files() if file not in taken]
     items = _items(scenes, _Index(photos, spelt), _Index(pictures, spelt), table, blank)
     public = all(scene.official for scene in scenes.values())
     settings = {"annotations": sorted(clean_id(PurePosixPath(file.name).name) for file in files)}
@@ -67,30 +71,34 @@ class _Index:
     """Finds a file by the name that a JSON file gives it. Names are only looked up, so none leads elsewhere."""
 
     def __init__(self, files: Sequence[File], split: str | None) -> None:
-        self._split = split or ""
         self._files = defaultdict(list)
         for file in files:
             self._files[clean_id(file.name.rpartition("/")[2])].append(file)
+        self._in_split = {file for file in files if split in file.name.split("/")}
 
-    def find(self, name: str) -> File | None:
+    def find(self, name: str, has_namesake: bool = False) -> File | None:
+        """Its folders may be those of another machine. They count if they match, or if only they tell it apart."""
         found = self._files.get(name.rpartition("/")[2], [])
+        exact = [file for file in found if clean_id(f"/{file.name}").endswith(f"/{name.removeprefix('./')}")]
+        if has_namesake or ("/" in name and exact):
+            found = [file for file in exact if file in self._in_split] or exact
+        elif self._in_split:
+            found = [file for file in found if file in self._in_split]
         if len(found) > 1:
-            found = [file for file in found if clean_id(f"/{file.name}").endswith(f"/{name.lstrip('./')}")] or found
-            found = [file for file in found if self._split in file.name.split("/")] or found
-        if len(found) > 1:
-            names = " and ".join(file.name for file in found[:2])
+            names = " or ".join(file.name for file in found[:2])
             raise Unusable(Reason.AMBIGUOUS_PAIR, clean_id(f"{name} may be {names}; name the folder with --images"))
         return found[0] if found else None
 
 
 def _items(scenes: dict[str, Scene], photos: _Index, pictures: _Index, table: ClassTable, blank: int) -> list[Item]:
-    stems = Counter(PurePosixPath(name).stem for name in scenes)
+    keys = {name: name.rpartition(".")[0] or name for name in scenes}
+    paths, stems = Counter(keys.values()), Counter(key.rpartition("/")[2] for key in keys.values())
     items = []
     for name, scene in scenes.items():
-        stem = PurePosixPath(name).stem
-        id_ = stem if stems[stem] == 1 and stem else name
+        stem = keys[name].rpartition("/")[2]
+        id_ = stem if stems[stem] == 1 else keys[name] if paths[keys[name]] == 1 else name
         try:
-            if not (photo := photos.find(name)):
+            if not (photo := photos.find(name, has_namesake=stems[stem] > 1)):
                 raise Unusable(Reason.MISSING_PHOTO, f"{name} is not among the photos")
             items.append(Item(id_, photo, _mask(name, scene, pictures, table, blank)))
         except Unusable as problem:
@@ -150,17 +158,12 @@ def _split_of(file: File) -> str | None:
     return next((match[0] for part in file.name.split("/")[:-3:-1] if (match := SPLIT.search(part))), None)
 
 
-def _panoptic_folder(top: Place, files: Sequence[File]) -> Place:
+def _panoptic_folder(file: File) -> Place:
     """It has the JSON file's name, and lies beside it."""
-    folder = Place(Tree(files[0].root), files[0].name.rpartition(".")[0])
+    folder = Place(Tree(file.root), file.name.rpartition(".")[0])
     if not folder.children():
         raise DetectureError(f"{folder} should hold the panoptic masks. Unpack them there, or name them as --masks.")
     return folder
-
-
-def _is_mask(file: File, masks: Place | None, files: Sequence[File]) -> bool:
-    folder = masks.folder if masks else files[0].name.rpartition(".")[0]
-    return file.name.startswith(f"{folder}/")
 
 
 def _pixel_maps(
@@ -179,13 +182,9 @@ def _pixel_maps(
     if not any(re.search(r"\d{12}$", key) for key, _ in mask_files):
         raise DetectureError(f"{masks} does not hold COCO-Stuff's pixel maps. For other masks, the source is folder.")
     photo_files = [(key, file) for key, file in (photos or top).pictures() if not file.name.endswith(".png")]
-    (photo_files, mask_files), split = one_split([photo_files, mask_files], split or _only_split(masks), top)
+    (photo_files, mask_files), split = one_split([photo_files, mask_files], split or split_in(masks), top)
     shifted = "pixelmaps" not in masks.name  # COCO's own stuff_val2017_pixelmaps hold the ids as they are
     items = pair(photo_files, mask_files, PixelMap if shifted else MaskFile)
     names = tomllib.loads(Path(__file__).with_name("coco_classes.toml").read_text("utf-8"))["names"]
     own = [*(named_class(id_, name) for id_, name in enumerate(["unlabeled", *names])), ClassInfo(*OTHER, Kind.OBJECT)]
     return Corpus(items, choose_classes(own, classes, void), split, top.tree.path, settings={"masks": masks.name})
-
-
-def _only_split(masks: Place) -> str | None:
-    return match[0] if (match := SPLIT.search(masks.name)) else None

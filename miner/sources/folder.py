@@ -15,7 +15,7 @@ from ..kinds import named_class
 from ..mask_colours import decode_classes
 from . import labelme, layouts
 from .corpus import Corpus, Photo, clean_id, pair
-from .places import Keyed, Place, locate, one_split
+from .places import Keyed, Place, locate, one_split, split_in
 from .splits import SPLIT, choose_split
 from .tree import Tree
 
@@ -63,6 +63,7 @@ def open_corpus(
             f"{home} has no folder called {lacking}. Give --root the corpus, or name it as --{lacking}."
         )
 
+    split = split or split_in(photo_place)
     photo_files, mask_files = layouts.without_endings(_pictures(photo_place), _pictures(mask_place))
     (photo_files, mask_files), name = one_split([photo_files, mask_files], split, top)
     if lists := top.find("ImageSets/Segmentation"):

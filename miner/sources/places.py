@@ -70,6 +70,11 @@ def locate(top: Place, option: str | Path) -> Place:
     return Place(Tree(beside if beside.exists() else path))
 
 
+def split_in(place: Place | None) -> str | None:
+    """The split in the name of a folder of photos or masks, such as val2017."""
+    return match[0] if place and (match := SPLIT.search(place.name)) else None
+
+
 def one_split(sides: Sequence[Keyed], wanted: str | None, where: object) -> tuple[list[Keyed], str]:
     """Where each side's files all lie in folders such as train and val, those of one split; and the run's split."""
     folders = [{key.partition("/")[0] if "/" in key else "" for key, _ in side} for side in sides]

@@ -124,6 +124,17 @@ def test_a_bad_shape_is_named(put, mined, shape, cause):
         mined("coco", root="c")
 
 
+def test_no_photo_stands_in_for_a_missing_namesake(put, mined, stuff):
+    content = document({"sky": rle(stuff["sky"])}, image=IMAGE | {"file_name": "north\\a.jpg"})
+    for id_, name in enumerate(["south/a.jpg", "b.jpg", "D:/photos/c.jpg"]):
+        content["images"].append(IMAGE | {"id": id_, "file_name": name})
+    put("c/train.json", json.dumps(content))
+    for name in ("train/north/a.jpg", "val/b.jpg", "train/c.jpg"):
+        put(f"c/{name}")
+    reasons = {id_: row["reason"] for id_, row in mined("coco", root="c").rows.items()}
+    assert reasons == {"north/a": "low_score", "south/a": "missing_photo", "b": "missing_photo", "c": "low_score"}
+
+
 def test_a_file_name_cannot_lead_out_of_the_corpus(put, mined, stuff):
     secret = put("secret.jpg")
     put("c/labels.json", json.dumps(document({"sky": rle(stuff["sky"])}, image=IMAGE | {"file_name": str(secret)})))
