@@ -9,7 +9,6 @@ from typing import Any
 import torch
 from huggingface_hub.errors import GatedRepoError, HFValidationError, LocalEntryNotFoundError, RepositoryNotFoundError
 from safetensors import SafetensorError
-from transformers import AutoImageProcessor, AutoModel, PreTrainedTokenizerFast, SiglipProcessor
 from transformers.utils import logging
 
 from detecture.miner.progress import say
@@ -44,18 +43,6 @@ def pretrained(loader: Any, name: str | Path, **options: Any) -> Any:
 def frozen(loader: Any, name: str | Path, device: torch.device) -> Any:
     """A network for inference, in the device's fast dtype. All callers get the same one, so none may change it."""
     return pretrained(loader, name, dtype=fast_dtype(device)).to(device).eval().requires_grad_(False)
-
-
-def load_dino(device: torch.device) -> Any:
-    return frozen(AutoModel, DINO, device)
-
-
-@cache
-def load_siglip(device: torch.device) -> tuple[Any, Any]:
-    """SigLIP and its processor."""
-    # The generic tokenizer reads the model's tokenizer.json; SigLIP's own class would need sentencepiece.
-    processor = SiglipProcessor(pretrained(AutoImageProcessor, SIGLIP), pretrained(PreTrainedTokenizerFast, SIGLIP))
-    return frozen(AutoModel, SIGLIP, device), processor
 
 
 def _why_not(name: str | Path, error: Exception) -> str:

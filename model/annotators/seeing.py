@@ -9,6 +9,7 @@ import torch
 from transformers import SiglipVisionModel
 
 from detecture.model.backbones import SIGLIP, frozen
+from detecture.model.pixels import HALF, normalised, squash
 
 from .words import unit
 
@@ -38,6 +39,5 @@ def in_scene(patches: np.ndarray, region: np.ndarray) -> np.ndarray:
 
 
 def _see(vision: Any, pictures: Sequence[np.ndarray], side: int) -> Any:
-    squares = np.stack([cv2.resize(picture, (side, side), interpolation=cv2.INTER_AREA) for picture in pictures])
-    pixels = torch.from_numpy(squares).permute(0, 3, 1, 2) / 127.5 - 1
-    return vision(pixels.to(vision.device, vision.dtype), interpolate_pos_encoding=True)
+    pixels = normalised([squash(picture, side) for picture in pictures], HALF, vision)
+    return vision(pixels, interpolate_pos_encoding=True)

@@ -1,0 +1,35 @@
+"""What frozen networks see in each patch of a photo."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from .pixels import IMAGENET, normalised, squash
+
+CELLS = 32  # patches along each side of the squashed photo
+SIDE = 16 * CELLS  # of the square that SAM 2 sees
+EARLY_LAYER = 3
+
+
+class Patches(NamedTuple):
+    """Each is (CELLS², C), row by row, with rows of unit length."""
+
+    meaning: Tensor  # DINOv2's last layer: what a thing is
+    grain: Tensor  # an early layer of it: colour and fine pattern
+    surface: Tensor  # SAM 2's coarsest map: which surface a patch belongs to
+
+    def joined(self) -> Tensor:
+        """All three in one unit vector, less what the whole photo has in common."""
+        shares = 0.5, 0.125, 0.375
+        return torch.cat([normalize(part - part.mean(0)) * share**0.5 for part, share in zip(self, shares, strict=True)], 1)
+
+
+def see(photo: np.ndarray, dino: Any, sam: Any) -> Patches:
+    """For an (H, W, 3) uint8 photo, DINOv2 and SAM 2. The result is float32, on their device."""
+    states = dino(normalised([squash(photo, CELLS * dino.config.patch_size)], IMAGENET, dino), output_hidden_states=True)
+    meaning, grain = (dino.layernorm(states.hidden_states[layer])[0, 1:] for layer in (-1, EARLY_LAYER))
+    surface = sam.vision_encoder(normalised([squash(photo, SIDE)], IMAGENET, sam)).fpn_hidden_states[-1]
+    return Patches(*(normalize(part.float()).contiguous() for part in (meaning, grain, surface[0].flatten(1).T)))
