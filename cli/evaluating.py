@@ -18,6 +18,7 @@ def evaluate(
     data: Annotated[
         Path, typer.Argument(help="A run, an export, an RWTD or STLD folder, a metadata.json, or a COCO file.")
     ],
+    checkpoint: o.Checkpoint = None,
     predictions: Annotated[
         Path | None, typer.Option(help="Score these and run no model: a folder of label maps, or COCO results.")
     ] = None,
@@ -25,9 +26,14 @@ def evaluate(
         bool, typer.Option("--zero-is-region", help="In --predictions, 0 is a region and not the dustbin.")
     ] = False,
     mode: Annotated[
-        Literal["exact", "blind"] | None,
-        typer.Option(help="exact: the method is told the true count. [default: exact on two-texture data, else blind]"),
+        Literal["exact", "blind", "teacher-forced", "swapped"] | None,
+        typer.Option(
+            help="What the method is told: the true count, nothing, the true descriptions, or those with names and "
+            "appearances swapped. [default: exact on two-texture data, else blind]"
+        ),
     ] = None,
+    anchor_free: o.AnchorFree = False,
+    sam_text: o.SamText = False,
     half: Annotated[Literal["tuning", "held-out"] | None, typer.Option(help="Take only this half of the data.")] = None,
     split: Annotated[str | None, typer.Option(help="An export's split. [default: test, validation, or all]")] = None,
     images: Annotated[Path | None, typer.Option(help="COCO: the folder of photos.")] = None,
@@ -46,17 +52,21 @@ def evaluate(
     if is_coco_file(data.expanduser()):
         from .instances import instances_evaluation_summary
 
-        if zero_is_region or mode or half or split:
-            fail(f"{data} is a COCO file, to which --mode, --half, --split and --zero-is-region do not apply.")
+        if checkpoint or zero_is_region or mode or split or anchor_free or sam_text:
+            fail(f"{data} is a COCO file. It takes --predictions, --images, --half, --limit, --out and --device.")
         found = model.evaluate_instances(
-            data, predictions=predictions, images=images, out=out, limit=limit, device=device
+            data, predictions=predictions, images=images, half=half, out=out, limit=limit, device=device
         )
         show(found, as_json, instances_evaluation_summary)
         return
     if images:
         fail(f"--images names the photos of a COCO file, which {data} is not.")
+    method = None
+    if checkpoint or anchor_free or sam_text:
+        method = model.load_method(checkpoint, anchor_free=anchor_free, sam_text=sam_text, device=device)
     report = model.evaluate(
         data,
+        method=method,
         predictions=predictions,
         zero_is_region=zero_is_region,
         mode=mode,

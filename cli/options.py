@@ -40,6 +40,9 @@ Timeout = Annotated[float, typer.Option(help="Claude: seconds to wait for one ca
 SkipPending = Annotated[bool, typer.Option("--skip-pending", help="Leave out samples that have no descriptions yet.")]
 ExcludeTag = Annotated[list[str] | None, typer.Option(help="Leave out samples with this tag; repeat it for several.")]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:1 or mps. [default: a GPU if there is one]")]
+Checkpoint = Annotated[Path | None, typer.Option(help="A trained model's folder. [default: cluster frozen features]")]
+AnchorFree = Annotated[bool, typer.Option("--anchor-free", help="Checkpoint: look for descriptions without their names.")]
+SamText = Annotated[bool, typer.Option("--sam-text", help="paper checkpoint: give the words to SAM 3's text encoder.")]
 
 
 def annotator_for(name: str, model: str | None, device: str | None = None) -> "str | Annotator":

@@ -18,10 +18,16 @@ def predict(
     photos: Annotated[list[Path], typer.Argument(metavar="PHOTO_OR_FOLDER...", help="Folders are read at any depth.")],
     out: Annotated[Path, typer.Option(help="The folder for the results.")] = Path("predictions"),
     k: Annotated[int | None, typer.Option(help="The number of regions, from 1 to 6. [default: found]")] = None,
+    checkpoint: o.Checkpoint = None,
+    texture: Annotated[
+        list[str] | None, typer.Option(help="Checkpoint: a description to look for; repeat it for several.")
+    ] = None,
+    anchor_free: o.AnchorFree = False,
+    sam_text: o.SamText = False,
     no_describe: Annotated[bool, typer.Option("--no-describe", help="Run no annotator.")] = False,
     annotator: Annotated[
         Literal["auto", "vocabulary", "measured", "vlm", "claude"],
-        typer.Option(help="Who describes the regions. auto: the offline vocabulary. Only claude sends photos away."),
+        typer.Option(help="Who describes the regions. auto: the checkpoint, or else the vocabulary. Only claude sends photos away."),
     ] = "auto",
     model: o.Model = None,
     price: o.Price = None,
@@ -38,7 +44,7 @@ def predict(
     from detecture.miner.annotation import AnnotationStopped
     from detecture.miner.annotators.claude.options import ClaudeOptions
     from detecture.miner.text import counted
-    from detecture.model import prediction
+    from detecture.model import load_method, prediction
 
     if no_describe and (annotator != "auto" or dry_run):
         fail("--no-describe runs no annotator, so it takes neither --annotator nor --dry-run.")
@@ -49,6 +55,9 @@ def predict(
             photos,
             out=out,
             k=k,
+            method=load_method(
+                checkpoint, textures=texture or (), anchor_free=anchor_free, sam_text=sam_text, device=device
+            ),
             annotator=None if no_describe else o.annotator_for(annotator, model, device),
             claude=ClaudeOptions(model, price, max_cost, batch, dry_run),
             device=device,

@@ -1,21 +1,51 @@
 """The methods that come with Detecture, behind the one interface."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 import numpy as np
 
-from .partition import Method, Partition
+from detecture.schemas import DetectureError
+from detecture.schemas.records import digest_of
+
+from .partition import MAX_REGIONS, Finder, Method, Partition
 
 
-def load_method(*, device: str | None = None) -> Method:
-    """The method that needs no checkpoint. Its networks are loaded at the first photo."""
-    return Clustering(device)
+def load_method(
+    checkpoint: str | Path | None = None,
+    *,
+    textures: Sequence[str] = (),
+    anchor_free: bool = False,
+    sam_text: bool = False,
+    device: str | None = None,
+) -> Method:
+    """A trained checkpoint, or else the method that needs none. The networks are loaded at the first photo.
+
+    With `textures`, the checkpoint looks for those descriptions and writes none. See `Grounded` for the other two.
+    """
+    if checkpoint is None:
+        for option, given in (("texture", textures), ("anchor-free", anchor_free), ("sam-text", sam_text)):
+            if given:
+                raise DetectureError(f"--{option} needs a model that reads descriptions. Name one with --checkpoint.")
+        from .clustering.method import Clustering
+
+        return Clustering(device)
+    from .grounded.method import Grounded
+
+    trained = Grounded(checkpoint, device, anchor_free, sam_text)
+    return Told(trained, [textures] if isinstance(textures, str) else textures) if textures else trained
 
 
-class Clustering:
-    def __init__(self, device: str | None = None) -> None:
-        from .clustering import ClusterSegmenter
+class Told:
+    """Finds the same given textures in every photo."""
 
-        self._segmenter = ClusterSegmenter(device)
-        self.name, self.revision = self._segmenter.name, str(self._segmenter.revision)
+    def __init__(self, finder: Finder, textures: Sequence[str]) -> None:
+        if len(textures) > MAX_REGIONS or not all(text.strip() for text in textures):
+            raise DetectureError(f"Give from 1 to {MAX_REGIONS} of --texture, each with some words.")
+        self.finder, self.textures, self.name = finder, textures, finder.name
+        self.revision = f"{finder.revision}-{digest_of(ascii(list(textures)).encode())[:16]}"
 
     def partition(self, photo: np.ndarray, k: int | None = None) -> Partition:
-        return Partition.of(self._segmenter.segment(photo, k), self.name)
+        if k not in (None, len(self.textures)):
+            raise DetectureError("--texture fixes the count. Leave out --k.")
+        return self.finder.find(photo, self.textures)

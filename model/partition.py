@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol, Self
+from typing import Protocol, Self, runtime_checkable
 
 import numpy as np
 
 from detecture.schemas import Description, DetectureError, Region
 
 MAX_REGIONS = 6
+OPENING = "Texture of "
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,9 +19,10 @@ class Partition:
     method: str
     tags: list[str] = field(default_factory=list)  # what the annotator said of the whole photo
     problem: str | None = None  # why descriptions that were asked for are missing
+    well_formed: bool | None = None  # whether a model that writes its own descriptions kept to their form
 
     @classmethod
-    def of(cls, labels: np.ndarray, method: str, descriptions: Sequence[Description] = ()) -> Self:
+    def of(cls, labels: np.ndarray, method: str, descriptions: Sequence[str] = (), well_formed: bool | None = None) -> Self:
         """From an (H, W) label map, with the method's own description of each label from 1 on, if it writes any.
 
         A label that won no pixel is dropped, and the later ones move up.
@@ -30,10 +32,10 @@ class Partition:
         regions = []
         for number, label in enumerate(kept, 1):
             region = Region(label=number, area=areas[label], area_fraction=areas[label] / labels.size)
-            regions.append(region.described(descriptions[label - 1], method) if descriptions else region)
+            regions.append(_worded(region, descriptions[label - 1], method) if descriptions else region)
         if len(kept) < len(areas):
             labels = np.searchsorted([0, *kept], range(len(areas) + 1)).astype(np.uint8)[labels]
-        return cls(labels.astype(np.uint8, copy=False), regions, method)
+        return cls(labels.astype(np.uint8, copy=False), regions, method, well_formed=well_formed)
 
     @property
     def described(self) -> bool:
@@ -53,8 +55,28 @@ class Method(Protocol):
         """Split an (H, W, 3) uint8 RGB photo into `k` regions, or into as many as it finds."""
 
 
+@runtime_checkable
+class Finder(Method, Protocol):
+    """A trained method, which can also find textures that it is told of."""
+
+    @property
+    def seen(self) -> frozenset[str]:
+        """The base ids of the scenes that it learnt from."""
+
+    def find(self, photo: np.ndarray, descriptions: Sequence[str]) -> Partition: ...
+
+
 class MethodFailed(Exception):
     """A method has no partition for one photo. The message is the reason, and the job goes on."""
+
+
+def _worded(region: Region, text: str, method: str) -> Region:
+    """A model's or a user's text may lack some of a description's parts, and is then kept whole."""
+    name, _, rest = text.removeprefix(OPENING).partition(", ")
+    appearance, _, position = rest.rpartition(", ")
+    if appearance:
+        return region.described(Description(name=name, appearance=appearance, position=position), method)
+    return region.replace(description=text, annotator=method)
 
 
 def check_count(k: int | None) -> None:

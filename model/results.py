@@ -35,6 +35,7 @@ class Result(Origin):
     regions: list[Region]
     tags: list[str] = []
     problem: str | None = None
+    well_formed: bool | None = None
 
 
 class ResultFiles(NamedTuple):
@@ -55,7 +56,7 @@ class ResultFiles(NamedTuple):
             return None
         if labels.shape != (result.height, result.width):
             return None
-        return Partition(labels, result.regions, result.method, result.tags, result.problem)
+        return Partition(labels, result.regions, result.method, result.tags, result.problem, result.well_formed)
 
     def write(self, partition: Partition, origin: Origin) -> None:
         """A new partition, in place of any earlier one and its picture."""
@@ -67,7 +68,7 @@ class ResultFiles(NamedTuple):
     def update(self, partition: Partition, origin: Origin) -> None:
         """New words for the label map that is stored. The picture shows the old ones, so it goes."""
         height, width = partition.labels.shape
-        words = {"regions": partition.regions, "tags": partition.tags, "problem": partition.problem}
+        words = {name: getattr(partition, name) for name in ("regions", "tags", "problem", "well_formed")}
         result = Result.model_validate({"id": self.id, "width": width, "height": height, **dict(origin), **words})
         self.path(OVERLAY).unlink(missing_ok=True)
         write_file(self.path(RECORD), result.model_dump_json(indent=2) + "\n")

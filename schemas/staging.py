@@ -34,12 +34,17 @@ def staged_folder(folder: Path, kind: str) -> Iterator[Path]:
             if target.exists():
                 target.rename(old)
             new.rename(target)
+        except OSError as error:
+            error.filename = error.filename or str(folder)  # a full disk names no file
+            raise
         finally:
             shutil.rmtree(staging, ignore_errors=True)
 
 
 def _require_replaceable(folder: Path, target: Path, kind: str) -> None:
     require_unused(target, MANIFEST)
+    if target.is_mount() or Path.cwd().is_relative_to(target):
+        raise DetectureError(f"{folder} is mounted or in use, and cannot be replaced. Give --out a folder inside it.")
     if (target / MANIFEST).exists():
         written = json.loads((target / MANIFEST).read_bytes()).get(kind, {})
         if foreign := [name for name, stamp in _contents(target).items() if written.get(name) != stamp]:

@@ -1,5 +1,6 @@
 import os
 import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,10 @@ import pytest
 from detecture.miner import mine
 from tests.claude_server import ClaudeServer
 from tests.support import SHARED, banded_mask, write_ade20k
+
+# Read when `datasets` is imported. Without them it reports each load to the Hub, and fills the user's cache.
+_datasets_cache = tempfile.TemporaryDirectory()
+os.environ.update(HF_UPDATE_DOWNLOAD_COUNTS="0", HF_DATASETS_CACHE=_datasets_cache.name)
 
 
 @pytest.fixture(scope="session", autouse=True)

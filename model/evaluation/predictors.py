@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from pathlib import Path, PurePosixPath
-from typing import Protocol
+from typing import Protocol, cast
 
 import numpy as np
 
@@ -14,11 +14,13 @@ from detecture.schemas.files import safe_name
 from detecture.schemas.records import digest_of
 
 from ..output_folder import MARKER
-from ..partition import MAX_REGIONS, Method, MethodFailed, Partition
+from ..partition import MAX_REGIONS, OPENING, Finder, Method, MethodFailed, Partition
 from ..results import Origin, ResultFiles
 from .cases import Case, Dataset, decode_values
+from .report import Mode
 
 MOST_LABELS = 255
+TOLD = ("teacher-forced", "swapped")  # the modes in which a method gets the true descriptions
 
 
 class Predictor(Protocol):
@@ -30,19 +32,24 @@ class Predictor(Protocol):
 
 
 class Live:
-    """Runs a method, which sees only the photo and, if `exact`, the true count. What it made before is used again."""
+    """Runs a method, which sees the photo and as much of the truth as the mode allows. Earlier results are used again."""
 
-    def __init__(self, method: Method, exact: bool) -> None:
-        self.method, self.exact, self.name = method, exact, method.name
+    def __init__(self, method: Method, mode: Mode) -> None:
+        if mode in TOLD and not isinstance(method, Finder):
+            raise DetectureError(f"--mode {mode} needs a model that reads descriptions. Name one with --checkpoint.")
+        self.method, self.mode, self.name = method, mode, method.name
 
     def predict(self, case: Case, folder: Path) -> Partition:
         if case.problem:
             raise MethodFailed(case.problem)
-        k = min(len(case.truth.regions), MAX_REGIONS) if self.exact else None
-        origin = Origin(method=self.name, revision=self.method.revision, k=k, photo_digest=digest_of(case.image))
+        k = min(len(case.truth.regions), MAX_REGIONS) if self.mode == "exact" else None
+        texts = _descriptions(case, swapped=self.mode == "swapped") if self.mode in TOLD else []
+        digest = digest_of(case.image, *map(str.encode, texts))
+        origin = Origin(method=self.name, revision=self.method.revision, k=k, photo_digest=digest)
         files = ResultFiles(folder, safe_name(case.id))
         if not (partition := files.read(origin)):
-            partition = self.method.partition(decode_photo(case.image), k)
+            photo = decode_photo(case.image)
+            partition = cast(Finder, self.method).find(photo, texts) if texts else self.method.partition(photo, k)
             files.write(partition, origin)
         return partition
 
@@ -82,6 +89,17 @@ class Given:
     def _candidates(self, id_: str) -> list[Path]:
         paths = self._files.get(id_) or self._files.get(safe_name(id_), [])
         return [path for path in paths if path.suffix.lower() not in (".jpg", ".jpeg")] or paths  # photos may lie there
+
+
+def _descriptions(case: Case, swapped: bool) -> list[str]:
+    """The true ones. If `swapped`, each keeps its position, and takes the next region's name and appearance."""
+    regions = case.truth.regions
+    if not all(region.appearance if swapped else region.description for region in regions):
+        raise DetectureError(f"{case.id} lacks the descriptions that this --mode needs. Annotate the data first.")
+    if not swapped:
+        return [str(region.description) for region in regions]
+    pairs = zip(regions, [*regions[1:], regions[0]], strict=True)
+    return [f"{OPENING}{other.name}, {other.appearance}, {own.position}" for own, other in pairs]
 
 
 def _read_labels(path: Path) -> np.ndarray:

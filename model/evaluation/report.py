@@ -13,9 +13,15 @@ from .cases import Half
 from .intervals import Estimate, mean_interval
 from .metrics import Scores
 
-Mode = Literal["exact", "blind"]
+Mode = Literal["exact", "blind", "teacher-forced", "swapped"]
 TITLES = {"miou": "mIoU", "piou": "pIoU", "ari": "ARI", "boundary_f": "boundary F", "count_error": "count error"}
-MODES = {"exact": "true count given", "blind": "count hidden", None: "predictions as given"}
+MODES = {
+    "exact": "true count given",
+    "blind": "count hidden",
+    "teacher-forced": "true descriptions given",
+    "swapped": "names and appearances swapped",
+    None: "predictions as given",
+}
 
 
 class Row(Record):
@@ -29,6 +35,7 @@ class Row(Record):
     scores: dict[str, float]
     baseline: dict[str, float]
     problem: str | None = None
+    well_formed: bool | None = None  # for a method that wrote its own descriptions
 
 
 class EvaluationReport(Record):

@@ -16,7 +16,7 @@ from detecture.schemas.files import write_file
 
 from ..methods import load_method
 from ..output_folder import output_folder
-from ..partition import Method, MethodFailed, Partition
+from ..partition import Finder, Method, MethodFailed, Partition
 from .cases import Case, Dataset, Half
 from .datasets import open_dataset
 from .metrics import failed_scores, score
@@ -49,19 +49,19 @@ def evaluate(
     started, path = time.monotonic(), Path(data).expanduser()
     for option, value, choices in (("mode", mode, get_args(Mode)), ("half", half, get_args(Half))):
         if value not in (None, *choices):
-            raise DetectureError(f"--{option} is {' or '.join(choices)}, not {value}.")
+            raise DetectureError(f"--{option} is one of {', '.join(choices)}, not {value}.")
     if predictions is not None and method:
         raise DetectureError("Evaluate either a method or --predictions, not both.")
     if zero_is_region and predictions is None:
         raise DetectureError("--zero-is-region says how to read --predictions. Name their folder too.")
-    dataset = _chosen(open_dataset(path, split), half, limit, path)
+    dataset = _chosen(_unseen(open_dataset(path, split), method), half, limit, path)
 
     predictor: Predictor
     if predictions is not None:
         predictor = Given(Path(predictions).expanduser(), dataset, zero_is_region)
     else:
         mode = mode or ("exact" if dataset.two_textures else "blind")
-        predictor = Live(method or load_method(device=device), exact=mode == "exact")
+        predictor = Live(method or load_method(device=device), mode)
 
     protocol = {"split": dataset.split, "method": predictor.name, "mode": mode, "half": half}
     sources = {
@@ -86,6 +86,12 @@ def evaluate(
         write_file(folder / PAGE, render_page(report, rows, gallery))
         write_file(folder / REPORT, report.model_dump_json(indent=2) + "\n")
     return report
+
+
+def _unseen(dataset: Dataset, method: Method | None) -> Dataset:
+    seen = method.seen if isinstance(method, Finder) else ()
+    ids = [id_ for id_, base_id in dataset.base_ids.items() if base_id in seen]
+    return dataset.without(ids, "whose scenes the checkpoint was trained or validated on")
 
 
 def _chosen(dataset: Dataset, half: Half | None, limit: int | None, path: Path) -> Dataset:
@@ -116,12 +122,15 @@ def _scored(case: Case, base_id: str, predictor: Predictor, folder: Path) -> tup
         scores=(score(truth, partition.labels) if partition else failed_scores(true_count))._asdict(),
         baseline=score(truth, np.ones_like(truth))._asdict(),
         problem=problem,
+        well_formed=partition.well_formed if partition else None,
     )
     return row, partition
 
 
 def _notes(dataset: Dataset, rows: list[Row], given: bool) -> list[str]:
     notes = ["The true regions are model-labelled: these figures measure agreement."] if dataset.model_labelled else []
+    if forms := [row.well_formed for row in rows if row.well_formed is not None]:
+        notes.append(f"Well formed: {sum(forms):,} of {len(rows):,} answers.")
     if given and (zeros := np.mean([row.dustbin_fraction for row in rows])) >= 0.005:
         notes.append(f"0 was read as no region, on {zeros:.0%} of the pixels. If it is one, pass --zero-is-region.")
     return notes

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from detecture.model import Partition, draw, segment
-from detecture.schemas import Description, DetectureError
+from detecture.schemas import DetectureError
 from tests.model.fakes import Bands, save
 from tests.support import banded_mask, photo_for
 
@@ -48,7 +48,7 @@ def test_a_partition_that_is_all_or_nearly_all_dustbin(labelled):
 
 
 def test_an_empty_label_is_dropped_with_its_words():
-    words = [Description(name=name, appearance="rough", position="here") for name in "xyz"]
+    words = [f"Texture of {name}, rough, here" for name in "xyz"]
     partition = Partition.of(np.array([[0, 1, 3, 3]], np.uint8), "mine", words)
     assert partition.labels.tolist() == [[0, 1, 2, 2]]
     assert [(one.label, one.name, one.area_fraction) for one in partition.regions] == [(1, "x", 0.25), (2, "z", 0.5)]

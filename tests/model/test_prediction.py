@@ -11,7 +11,7 @@ from detecture.miner.annotation import AnnotationStopped
 from detecture.miner.annotators import BadAnswer
 from detecture.miner.drawing import colour_of
 from detecture.model import predict, prediction, results
-from detecture.schemas import Description, DetectureError
+from detecture.schemas import DetectureError
 from detecture.schemas.files import sole_writer
 from tests.model.fakes import Bands, save, save_photo
 from tests.support import banded_mask, files_in
@@ -139,7 +139,7 @@ def test_descriptions_are_added_later_and_survive_a_failed_upgrade(photos):
 
 
 def test_a_methods_own_words_stay_unless_an_annotator_is_named(photos):
-    words = [Description(name=name, appearance="rough", position="here") for name in "xyz"]
+    words = [f"Texture of {name}, rough, here" for name in "xyz"]
     run(photos, Bands(descriptions=words), "auto")
     assert annotators() == {"bands"}
     run(photos, Bands(descriptions=words), "measured")

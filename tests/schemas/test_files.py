@@ -38,6 +38,11 @@ def test_a_staged_folder_that_fails_leaves_the_earlier_one():
     assert os.listdir() == ["out"] and Path("out/file").read_text() == "before"
 
 
+def test_the_working_folder_is_not_replaced_under_the_user():
+    with pytest.raises(DetectureError, match="a folder inside it"), staged_folder(Path(), "test"):
+        pass
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

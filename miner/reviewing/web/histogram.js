@@ -48,6 +48,6 @@ function drawHistogram() {
     (dropped ? `, ${number(dropped)} of them dropped` : "");
   byId("threshold-note").textContent = moved
     ? `A preview: the run keeps ${run.accept.threshold}. To use it, mine again with --threshold ${threshold}.`
-    : "Scores of all images. Drag the threshold to see what another would accept.";
+    : "Scores of all images. Drag the threshold to try another.";
   byId("reset").hidden = !moved;
 }

@@ -3,9 +3,7 @@
 const SUMS = { score: "Terms of the score", s_a: "Mask structure, s_a", s_geom: "Boundary geometry, s_geom" };
 const openSums = new Set(["score"]);
 
-// Cut, not rounded: 64.97 must not read as a threshold of 65 that it missed.
-const shortScore = (image) => (image.score === null ? "–" : (Math.floor(image.score * 10 + 1e-9) / 10).toFixed(1));
-const scoreBadge = (image) => element(`span.score.${tabOf(image, threshold)}`, {}, shortScore(image));
+const scoreBadge = (image) => element(`span.score.${tabOf(image, threshold)}`, {}, image.score?.toFixed(1) ?? "–");
 const numberBadge = (label) => element("span.number", { style: { background: colourOf(label) } }, String(label));
 
 // The photo under its outlines. `highlight(label)` dims the other regions, and `highlight()` none.
@@ -29,7 +27,8 @@ function flagsOf(image) {
 }
 
 function shortReason(image) {
-  if (image.reason === "low_score") return `${(run.accept.threshold - image.score).toFixed(2)} below the threshold`;
+  const needed = run.accept.threshold;
+  if (image.reason === "low_score") return `${(needed - image.score).toFixed(2)} short of ${needed}`;
   return image.reason ? inWords(image.reason) : !image.picture && counted(image.n_regions, "region");
 }
 

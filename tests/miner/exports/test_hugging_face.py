@@ -16,12 +16,6 @@ from detecture.schemas import Annotation, Decision, Description, DetectureError,
 from tests.support import banded_mask, files_in, write_ade20k
 
 
-@pytest.fixture(autouse=True)
-def offline_datasets(tmp_path_factory, monkeypatch):
-    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path_factory.mktemp("datasets"))
-    monkeypatch.setattr(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", False)
-
-
 def card_of(folder):
     return (folder / "README.md").read_text("utf-8")
 

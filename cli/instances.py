@@ -1,0 +1,2 @@
+def instances() -> None:
+    raise NotImplementedError

@@ -1,0 +1,88 @@
+"""A checkpoint's folder: `checkpoint.json`, the trained values in `weights.safetensors`, and a model card."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from detecture.data_cards.model_card import render_model_card
+from detecture.schemas import DetectureError
+from detecture.schemas.files import read_info, write_file
+from detecture.schemas.records import FORMAT_VERSION, Record, digest_of
+
+from .presets import Architecture
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+INFO, WEIGHTS, CARD = "checkpoint.json", "weights.safetensors", "README.md"
+BEST = "checkpoint"  # its place in the folder that `train` writes
+
+
+class Source(Record):
+    """A run that the samples came from."""
+
+    source: str
+    split: str
+    terms: str
+    annotator: str
+    augmented: bool
+
+
+class CheckpointInfo(Record):
+    format_version: int = FORMAT_VERSION
+    tool_version: str
+    architecture: Architecture
+    imported: bool = False  # from the authors' file, which does not say what it was trained on
+    settings: dict[str, Any] = {}
+    sources: list[Source] = []
+    train_base_ids: list[str] = []
+    validation_base_ids: list[str] = []  # they chose the checkpoint, so they are no test of it either
+
+    @property
+    def seen_base_ids(self) -> frozenset[str]:
+        return frozenset(self.train_base_ids + self.validation_base_ids)
+
+
+class Checkpoint:
+    """Opening one reads only `checkpoint.json`. `path` may also be the folder that `train` wrote."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).expanduser()
+        if (self.path / BEST / INFO).is_file():
+            self.path /= BEST
+        if self.path.suffix in (".pt", ".pth") and self.path.is_file():
+            raise DetectureError(f"{path} is not a checkpoint folder. Make one with `detecture import-checkpoint`.")
+        if not (self.path / INFO).is_file():
+            raise DetectureError(f"{path} holds no checkpoint. Name a folder that `detecture train` has finished.")
+        self.info = read_info(self.path / INFO, CheckpointInfo, "checkpoint")
+
+    def digest(self) -> str:
+        return digest_of(self.info.architecture.model_dump_json().encode(), (self.path / WEIGHTS).read_bytes())[:16]
+
+    def restore(self, parameters: Mapping[str, "Tensor"]) -> None:
+        """Put the trained values into a network's parameters, which they must match one for one."""
+        from safetensors import SafetensorError
+        from safetensors.torch import load
+
+        path = self.path / WEIGHTS
+        try:
+            values = load(path.read_bytes())
+        except SafetensorError:
+            raise DetectureError(f"{path} is damaged or cut short. Copy the checkpoint again.") from None
+        for name in sorted({*values, *parameters}):
+            if name not in values or name not in parameters or values[name].shape != parameters[name].shape:
+                models = f"{self.info.architecture.vlm} and {self.info.architecture.sam}"
+                raise DetectureError(f"{path} does not fit {models}, at {name}. Check the models named in {INFO}.")
+            parameters[name].data.copy_(values[name])
+
+
+def write_checkpoint(
+    folder: Path, info: CheckpointInfo, values: Mapping[str, "Tensor"], figures: Mapping[str, float] = {}
+) -> None:
+    """`info` goes last, and is the same all through a training. So a kill leaves a whole checkpoint or none."""
+    from safetensors.torch import save
+
+    write_file(folder / WEIGHTS, save({name: value.detach().cpu().contiguous() for name, value in values.items()}))
+    size = sum(value.numel() for value in values.values())
+    write_file(folder / CARD, render_model_card(info.model_dump(), size, figures))
+    write_file(folder / INFO, info.model_dump_json(indent=2) + "\n")

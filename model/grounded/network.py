@@ -1,0 +1,46 @@
+"""The whole network: describer, Bridge, dustbin and decoder."""
+
+import torch
+from torch import Tensor, nn
+
+from detecture.model.pixels import Features
+
+from .language import Describer
+from .presets import Architecture
+from .sam2 import Sam2Decoder
+from .sam3 import Sam3Decoder
+
+
+class Network(nn.Module):
+    """Always in eval mode, so that no frozen part drops anything. The Bridge's dropout is asked for by `logits`."""
+
+    def __init__(self, architecture: Architecture, describer: Describer, decoder: Sam2Decoder | Sam3Decoder) -> None:
+        super().__init__()
+        self.architecture, self.describer, self.decoder = architecture, describer, decoder
+        self.bridge = nn.Sequential(nn.Linear(describer.width, decoder.width), nn.LayerNorm(decoder.width), nn.GELU())
+        self.dustbin = nn.Parameter(0.02 * torch.randn(describer.width))
+        self.eval()
+
+    @property
+    def device(self) -> torch.device:
+        return self.dustbin.device
+
+    def logits(self, features: Features, states: Tensor, dropout: torch.Generator | None = None) -> Tensor:
+        """(K, D) states -> (1 + K, H, W), the dustbin first. `dropout` is a CPU generator, given only in training."""
+        queries = self.bridge(torch.cat([self.dustbin[None], states.float()]))
+        if dropout is not None:
+            rate = self.architecture.dropout
+            queries = queries * (torch.rand(queries.shape, generator=dropout) >= rate).to(self.device) / (1 - rate)
+        return self.decoder(features, queries)
+
+    def trained(self) -> dict[str, nn.Parameter]:
+        """All that either stage trains, under the names that a checkpoint uses. A name starts with its group."""
+        language = self.describer.vlm.get_decoder()
+        return {
+            **dict(self.bridge.named_parameters("bridge")),
+            **dict(self.decoder.head.named_parameters("head")),
+            "dustbin": self.dustbin,
+            **{name: parameter for name, parameter in language.named_parameters("lora") if ".lora_" in name},
+            "seg.input": self.describer.seg_input,
+            "seg.output": self.describer.seg_output,
+        }

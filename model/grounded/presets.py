@@ -1,0 +1,81 @@
+"""What defines a network, and the two presets."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ConfigDict, Field
+
+from detecture.schemas import DetectureError
+from detecture.schemas.records import Record
+
+SEG = "<|seg|>"  # the paper's [SEG]
+
+
+class Prompt(Record):
+    """What the vision-language model is asked. Trained weights hold only for the prompt that they were trained with."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    system: str = ""
+    open_range: str = Field(pattern=r"\S")
+    exact: str | None = Field(None, pattern=r"\{k\}")  # without it, a count is enforced but not stated
+
+    def instruction(self, k: int | None) -> str:
+        return self.exact.replace("{k}", str(k)) if k and self.exact else self.open_range
+
+
+class Architecture(Record):
+    preset: Literal["paper", "compact"]
+    vlm: str  # a Hub id or a folder, as are the next two
+    sam: str
+    dino: str | None = None  # features added to SAM 2's
+    prompt: Prompt
+    dropout: float = 0.4
+    lora_rank: int = 8
+    order_free: bool = False  # read each description as if it stood first, and without its number
+    pooled: bool = False  # take the mean state of a block, not that of its [SEG] alone
+
+
+_FORMAT = (
+    "Give each one a line of its own, largest first, in this form:\n"
+    f"TEXTURE_<number>: Texture of <name>, <appearance>, <position> {SEG}"
+)
+PRESETS = {
+    "paper": Architecture(
+        preset="paper",
+        vlm="Qwen/Qwen3-VL-8B-Instruct",
+        sam="facebook/sam3",
+        prompt=Prompt(
+            system="You divide photos into regions by how their surfaces look.",
+            open_range=f"Find the main textures in this photo, between one and six of them. {_FORMAT}",
+            exact=f"Find exactly {{k}} textures in this photo. {_FORMAT}",
+        ),
+    ),
+    "compact": Architecture(
+        preset="compact",
+        vlm="HuggingFaceTB/SmolVLM-256M-Instruct",
+        sam="facebook/sam2.1-hiera-tiny",
+        dino="facebook/dinov2-small",
+        prompt=Prompt(open_range="List the textures.", exact="List exactly {k} textures."),
+        dropout=0.2,
+        lora_rank=16,
+        order_free=True,
+        pooled=True,
+    ),
+}
+
+
+def architecture_of(preset: str, **models: str | Path | None) -> Architecture:
+    """A preset, with another `vlm`, `sam` or `dino` where one is named."""
+    if preset not in PRESETS:
+        raise DetectureError(f"There is no preset called {preset}. The presets are {' and '.join(PRESETS)}.")
+    named = {role: model_name(name) for role, name in models.items() if name}
+    if "dino" in named and not PRESETS[preset].dino:
+        raise DetectureError(f"The {preset} preset uses no DINOv2. Leave out --dino.")
+    return PRESETS[preset].replace(**named)
+
+
+def model_name(name: str | Path) -> str:
+    """A Hub id as it is, and a folder as a path that holds wherever the checkpoint is used."""
+    folder = Path(name).expanduser()
+    return str(folder.resolve()) if folder.is_dir() else str(name)

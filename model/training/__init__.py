@@ -1,0 +1,1 @@
+"""Training the grounded model on mined samples."""

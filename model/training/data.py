@@ -1,0 +1,119 @@
+"""The samples to learn from, split by scene."""
+
+import tempfile
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, NamedTuple, Self
+
+from detecture.miner.selection import select
+from detecture.miner.text import counted
+from detecture.model.partition import MAX_REGIONS
+from detecture.schemas import DetectureError, Export, Run, Sample
+from detecture.schemas.export import EXPORT_INFO
+from detecture.schemas.records import RunInfo, digest_of
+
+
+class Example(NamedTuple):
+    sample: Sample  # without its pictures
+    offset: int  # where they lie in the spool, and their lengths
+    image_size: int
+    label_map_size: int
+
+
+@dataclass
+class Data:
+    """Pictures wait in an unnamed temporary file, so that they can be read in any order without filling memory."""
+
+    train: list[Example] = field(default_factory=list)
+    validation: list[Example] = field(default_factory=list)
+    runs: list[RunInfo] = field(default_factory=list)
+    left_out: Counter[str] = field(default_factory=Counter)  # by cause
+    spool: IO[bytes] = field(default_factory=tempfile.TemporaryFile)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.spool.close()
+
+    def read(
+        self, folders: Sequence[Path], validation: float, held_out: float, skip_pending: bool, tags: Collection[str]
+    ) -> None:
+        """Take in runs and exports. `held_out` and `validation` are shares of the scenes."""
+        examples: dict[tuple[str, str], Example] = {}
+        for folder in folders:
+            for sample in self._samples(folder, skip_pending, tags):
+                if rank(sample.base_id) < held_out:
+                    self.left_out["held out"] += 1
+                elif len(sample.regions) > MAX_REGIONS:
+                    self.left_out[f"over {MAX_REGIONS} regions"] += 1
+                elif (sample.id, sample.digest) in examples:
+                    self.left_out["repeated"] += 1
+                else:
+                    bare, sizes = sample.replace(image=b"", label_map=b""), (len(sample.image), len(sample.label_map))
+                    examples[sample.id, sample.digest] = Example(bare, self.spool.tell(), *sizes)
+                    self.spool.write(sample.image + sample.label_map)
+        ordered = [example for _, example in sorted(examples.items())]
+        scenes = sorted(base_ids(ordered), key=rank)
+        if len(scenes) < (2 if validation else 1):
+            raise DetectureError(
+                f"{', '.join(map(str, folders))}: {counted(len(scenes), 'usable scene')} cannot be split into "
+                "training and validation. Mine more, or lower --held-out."
+            )
+        count = min(max(1, round(validation * len(scenes))), len(scenes) - 1) if validation else 0
+        chosen = set(scenes[:count])
+        self.train = [example for example in ordered if example.sample.base_id not in chosen]
+        self.validation = [example for example in ordered if example.sample.base_id in chosen]
+
+    def whole(self, example: Example) -> Sample:
+        self.spool.seek(example.offset)
+        image, label_map = self.spool.read(example.image_size), self.spool.read(example.label_map_size)
+        return example.sample.replace(image=image, label_map=label_map)
+
+    def digest(self) -> str:
+        """Changes with anything that training would see."""
+        rows = [[(one.sample.digest, texts_of(one.sample)) for one in part] for part in (self.train, self.validation)]
+        return digest_of(ascii(rows).encode())[:32]
+
+    def _samples(self, folder: Path, skip_pending: bool, tags: Collection[str]) -> Iterator[Sample]:
+        if (folder / EXPORT_INFO).is_file():
+            yield from self._exported(Export(folder), skip_pending, tags)
+            return
+        selection = select(Run(folder), skip_pending, tags, need_descriptions=True)
+        self.runs.append(selection.run.info)
+        self.left_out.update(selection.left_out)
+        yield from selection.samples()
+
+    def _exported(self, export: Export, skip_pending: bool, tags: Collection[str]) -> Iterator[Sample]:
+        """An export that has a training split keeps its other splits for testing."""
+        if tags:
+            raise DetectureError(f"{export.path} is an export. Give --exclude-tag to `export-hf`, or train on the run.")
+        self.runs += export.info.runs
+        split = "train" if "train" in export.info.splits else None
+        if split and (others := sum(export.info.splits.values()) - export.info.splits[split]):
+            self.left_out["in other splits"] += others
+        for sample in export.samples(split):
+            if sample.described:
+                yield sample
+            elif skip_pending:
+                self.left_out["pending"] += 1
+            else:
+                raise DetectureError(
+                    f"{export.path} has samples with no descriptions. Annotate its run and export it again, "
+                    "or leave them out with --skip-pending."
+                )
+
+
+def rank(base_id: str) -> float:
+    """A scene's place from 0 to 1, the same in every run that holds it."""
+    return int(digest_of(base_id.encode())[:12], 16) / 16**12
+
+
+def base_ids(examples: Sequence[Example]) -> list[str]:
+    return sorted({example.sample.base_id for example in examples})
+
+
+def texts_of(sample: Sample) -> list[str]:
+    return [region.description or "" for region in sample.regions]

@@ -1,0 +1,97 @@
+"""How long and how fast each preset is trained."""
+
+import math
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field, ValidationError
+
+from detecture.schemas import DetectureError
+from detecture.schemas.errors import first_problem
+from detecture.schemas.records import Record
+
+from .losses import LANGUAGE_WEIGHT
+
+Group = Literal["bridge", "head", "dustbin", "lora", "seg"]
+SECOND_STAGE = ("lora", "seg")
+FLOOR = 0.01  # where a rate ends, as a share of its peak
+
+
+class Settings(Record):
+    stage1_epochs: int = Field(8, ge=0)
+    stage2_epochs: int = Field(22, ge=1)  # without stage 2 the model could not write its own descriptions
+    max_steps: int | None = Field(None, ge=1)
+    batch_size: int = Field(8, ge=1)  # samples to a step, over all processes
+    rates: dict[Group, Annotated[float, Field(gt=0, le=1)]] = {
+        "bridge": 1e-4,
+        "head": 1e-4,
+        "dustbin": 1e-4,
+        "lora": 1e-6,
+        "seg": 1e-5,
+    }
+    warm_up: float = 1 / 6  # the share of its steps over which a rate rises
+    language_weight: float = LANGUAGE_WEIGHT
+    released_weighting: bool = False
+    label_side: int = 1008  # the masks are compared at this size
+    validation: float = Field(0.1, ge=0, lt=1)
+    held_out: float = Field(0, ge=0, lt=1)
+    seed: int = Field(42, ge=0, lt=1 << 32)
+
+
+DEFAULTS = {
+    "paper": Settings(),
+    "compact": Settings(
+        stage1_epochs=12,
+        stage2_epochs=3,
+        batch_size=4,
+        rates={"bridge": 2e-3, "head": 2e-3, "dustbin": 2e-3, "lora": 2e-3, "seg": 5e-3},
+        warm_up=0.05,
+        label_side=128,
+    ),
+}
+
+
+def settings_of(preset: str, rates: dict[str, float], **changes: Any) -> Settings:
+    """A preset's settings, with the changes that are not None."""
+    fields = DEFAULTS[preset].model_dump() | {name: value for name, value in changes.items() if value is not None}
+    try:
+        return Settings.model_validate(fields | {"rates": fields["rates"] | rates})
+    except ValidationError as error:
+        raise DetectureError(f"--{first_problem(error).replace('_', '-').replace('rates.', 'rate ')}.") from None
+
+
+class Step(NamedTuple):
+    number: int  # from 1
+    stage: int
+    batch: list[int]  # indices of samples
+    ends_epoch: bool  # or its stage
+
+
+class Schedule:
+    """Each step's samples and rates, which follow from its number alone. So training can resume at any step."""
+
+    def __init__(self, settings: Settings, samples: int) -> None:
+        self.settings, self.samples = settings, samples
+        self.per_epoch = math.ceil(samples / settings.batch_size)
+        epochs = settings.stage1_epochs + settings.stage2_epochs
+        self.total = min(self.per_epoch * epochs, settings.max_steps or self.per_epoch * epochs)
+        self.first_stage = self.total * settings.stage1_epochs // epochs  # `max_steps` shortens both in proportion
+
+    def steps(self, after: int = 0) -> Iterator[Step]:
+        size, order = self.settings.batch_size, None
+        for number in range(after + 1, self.total + 1):
+            epoch, place = divmod(number - 1, self.per_epoch)
+            if order is None or place == 0:
+                order = np.random.default_rng([self.settings.seed, epoch]).permutation(self.samples)
+            ends = place == self.per_epoch - 1 or number in (self.first_stage, self.total)
+            yield Step(number, 1 + (number > self.first_stage), order[place * size :][:size].tolist(), ends)
+
+    def rate(self, group: Group, number: int) -> float:
+        """A rise and a cosine fall over the steps in which the group trains. The Bridge slows tenfold in stage 2."""
+        start = self.first_stage if group in SECOND_STAGE else 0
+        step, steps = number - start, self.total - start
+        rise = math.ceil(self.settings.warm_up * steps)
+        fall = (1 + math.cos(math.pi * (step - rise) / max(1, steps - rise))) / 2
+        share = max(0, step / rise) if step <= rise else FLOOR + (1 - FLOOR) * fall
+        return self.settings.rates[group] * share * (0.1 if group == "bridge" and number > self.first_stage else 1)
