@@ -37,7 +37,8 @@ def evaluate(
     half: Annotated[Literal["tuning", "held-out"] | None, typer.Option(help="Take only this half of the data.")] = None,
     split: Annotated[str | None, typer.Option(help="An export's split. [default: test, validation, or all]")] = None,
     images: Annotated[Path | None, typer.Option(help="COCO: the folder of photos.")] = None,
-    limit: Annotated[int | None, typer.Option(help="Take only the first N images.")] = None,
+    setting: o.Setting = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Take only the first N images.")] = None,
     out: Annotated[Path | None, typer.Option(help="The folder for the report. [default: one in evaluations/]")] = None,
     device: o.Device = None,
     as_json: Json = False,
@@ -50,17 +51,24 @@ def evaluate(
     from detecture.model.evaluation.datasets import is_coco_file
 
     if is_coco_file(data.expanduser()):
-        from .instances import instances_evaluation_summary
+        from .instances import instances_evaluation_summary, settings_of
 
         if checkpoint or zero_is_region or mode or split or anchor_free or sam_text:
-            fail(f"{data} is a COCO file. It takes --predictions, --images, --half, --limit, --out and --device.")
+            fail(f"{data} is a COCO file. The options for partitions do not apply to it.")
         found = model.evaluate_instances(
-            data, predictions=predictions, images=images, half=half, out=out, limit=limit, device=device
+            data,
+            predictions=predictions,
+            images=images,
+            half=half,
+            limit=limit,
+            settings=settings_of(setting),
+            out=out,
+            device=device,
         )
         show(found, as_json, instances_evaluation_summary)
         return
-    if images:
-        fail(f"--images names the photos of a COCO file, which {data} is not.")
+    if images or setting:
+        fail(f"--images and --setting go with a COCO file, which {data} is not.")
     method = None
     if checkpoint or anchor_free or sam_text:
         method = model.load_method(checkpoint, anchor_free=anchor_free, sam_text=sam_text, device=device)

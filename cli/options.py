@@ -40,8 +40,12 @@ Timeout = Annotated[float, typer.Option(help="Claude: seconds to wait for one ca
 SkipPending = Annotated[bool, typer.Option("--skip-pending", help="Leave out samples that have no descriptions yet.")]
 ExcludeTag = Annotated[list[str] | None, typer.Option(help="Leave out samples with this tag; repeat it for several.")]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:1 or mps. [default: a GPU if there is one]")]
+Photos = Annotated[list[Path], typer.Argument(metavar="PHOTO_OR_FOLDER...", help="Folders are read at any depth.")]
+Setting = Annotated[
+    list[str] | None, typer.Option(metavar="NAME=VALUE", help="Instances: change a setting; repeat it for several.")
+]
 Checkpoint = Annotated[Path | None, typer.Option(help="A trained model's folder. [default: cluster frozen features]")]
-AnchorFree = Annotated[bool, typer.Option("--anchor-free", help="Checkpoint: look for descriptions without their names.")]
+AnchorFree = Annotated[bool, typer.Option("--anchor-free", help="Checkpoint: look for descriptions less their names.")]
 SamText = Annotated[bool, typer.Option("--sam-text", help="paper checkpoint: give the words to SAM 3's text encoder.")]
 
 

@@ -15,7 +15,7 @@ SHOWN = 5  # photos whose regions, or whose faults, are printed
 
 
 def predict(
-    photos: Annotated[list[Path], typer.Argument(metavar="PHOTO_OR_FOLDER...", help="Folders are read at any depth.")],
+    photos: o.Photos,
     out: Annotated[Path, typer.Option(help="The folder for the results.")] = Path("predictions"),
     k: Annotated[int | None, typer.Option(help="The number of regions, from 1 to 6. [default: found]")] = None,
     checkpoint: o.Checkpoint = None,
@@ -27,7 +27,7 @@ def predict(
     no_describe: Annotated[bool, typer.Option("--no-describe", help="Run no annotator.")] = False,
     annotator: Annotated[
         Literal["auto", "vocabulary", "measured", "vlm", "claude"],
-        typer.Option(help="Who describes the regions. auto: the checkpoint, or else the vocabulary. Only claude sends photos away."),
+        typer.Option(help="Who describes the regions. auto: the checkpoint, else vocabulary. Only claude calls out."),
     ] = "auto",
     model: o.Model = None,
     price: o.Price = None,

@@ -28,7 +28,8 @@ def train(
     stage2_epochs: Annotated[int | None, typer.Option(help="Epochs that also train LoRA and the [SEG] rows.")] = None,
     batch_size: Annotated[int | None, typer.Option(help="Samples to a step, over all processes.")] = None,
     rate: Annotated[
-        list[str] | None, typer.Option(metavar="GROUP=RATE", help="The peak rate of bridge, head, dustbin, lora or seg.")
+        list[str] | None,
+        typer.Option(metavar="GROUP=RATE", help="The peak rate of bridge, head, dustbin, lora or seg."),
     ] = None,
     validation: Annotated[float, typer.Option(help="The share of scenes that choose the checkpoint.")] = 0.1,
     held_out: Annotated[float, typer.Option(help="The share of scenes left untouched, for `evaluate`.")] = 0,
@@ -42,7 +43,8 @@ def train(
     sam: Sam = None,
     dino: Annotated[str | None, typer.Option(help="compact: another DINOv2, as a Hub id or a folder.")] = None,
     cache: Annotated[
-        Path | None, typer.Option(help="Keep frozen features here, for later trainings. [default: in --out, until done]")
+        Path | None,
+        typer.Option(help="Keep frozen features here, for later trainings. [default: in --out, until done]"),
     ] = None,
     cache_gb: Annotated[float, typer.Option(min=0, help="The most disk that they may take.")] = 20,
     device: o.Device = None,
@@ -97,9 +99,9 @@ def import_checkpoint(
 
 
 def _summary(report: "TrainReport") -> str:
-    resumed = f", resumed at {report.resumed_at:,}" if report.resumed_at else ""
+    took = f"{report.seconds:.0f} s" + (f", resumed at {report.resumed_at:,}" if report.resumed_at else "")
     lines = [
-        f"{report.checkpoint}: from step {report.best['step']:,.0f} of {report.steps:,}{resumed}, {report.seconds:.0f} s",
+        f"{report.checkpoint}: from step {report.best['step']:,.0f} of {report.steps:,}, {took}",
         "",
         f"  trained on    {report.train_samples:>9,}",
         f"  validated on  {report.validation_samples:>9,}",

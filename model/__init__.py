@@ -15,9 +15,11 @@ if TYPE_CHECKING:
     from .prediction import predict as predict
     from .tides.command import instances as instances
     from .tides.evaluation import evaluate_instances as evaluate_instances
+    from .tides.finder import InstanceFinder as InstanceFinder
     from .training.loop import train as train
 
 _MODULES = {
+    "InstanceFinder": "tides.finder",
     "Method": "partition",
     "MethodFailed": "partition",
     "Partition": "partition",

@@ -6,9 +6,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import psutil
 import torch
 from huggingface_hub.errors import GatedRepoError, HFValidationError, LocalEntryNotFoundError, RepositoryNotFoundError
 from safetensors import SafetensorError
+from transformers import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING, AutoConfig, AutoModelForImageTextToText
 from transformers.utils import logging
 
 from detecture.miner.progress import say
@@ -18,6 +20,8 @@ from detecture.schemas import DetectureError
 DINO = "facebook/dinov2-small"
 SAM2 = "facebook/sam2.1-hiera-tiny"
 SIGLIP = "google/siglip-base-patch16-224"
+QWEN = "Qwen/Qwen3-VL-8B-Instruct"
+SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 
 
 def pretrained(loader: Any, name: str | Path, **options: Any) -> Any:
@@ -43,6 +47,20 @@ def pretrained(loader: Any, name: str | Path, **options: Any) -> Any:
 def frozen(loader: Any, name: str | Path, device: torch.device) -> Any:
     """A network for inference, in the device's fast dtype. All callers get the same one, so none may change it."""
     return pretrained(loader, name, dtype=fast_dtype(device)).to(device).eval().requires_grad_(False)
+
+
+def require_memory(vlm: str, device: torch.device, factor: float, advice: str) -> None:
+    """Refuse, before its weights are fetched, an image-text model if `factor` times their size is not free."""
+    config = pretrained(AutoConfig, vlm, trust_remote_code=False)
+    if type(config) not in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
+        raise DetectureError(f"{vlm} is a {config.model_type} model, which cannot write about pictures. Name another.")
+    with torch.device("meta"):
+        needed = factor * AutoModelForImageTextToText.from_config(config).num_parameters() * fast_dtype(device).itemsize
+    free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else psutil.virtual_memory().available
+    if needed > free:
+        raise DetectureError(
+            f"{vlm} needs about {needed / 1e9:.0f} GB, and {device} has {free / 1e9:.0f} free. {advice}"
+        )
 
 
 def _why_not(name: str | Path, error: Exception) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from scipy.ndimage import gaussian_filter
 from torch import Tensor
-from torch.nn.functional import pad
+from torch.nn.functional import normalize, pad
 
 from .pixels import enlarged, squash
 
@@ -37,9 +37,11 @@ class Edges:
     def with_colours(self, shares: Tensor, weight: float) -> Tensor:
         """(K, h, w) shares -> (K, side, side) scores, raised where a pixel's colour is typical of the region."""
         shares = enlarged(shares, self.lab.shape[1:])
-        places = (self.lab.flatten(1).numpy() + [[0], [64], [64]]) // [[6.3], [4], [4]]
-        bins = np.ravel_multi_index(tuple(places.astype(int)), COLOUR_BINS, mode="clip")
-        counts = np.stack([np.bincount(bins, one, np.prod(COLOUR_BINS)) / (one.sum() + 1e-6) for one in shares.flatten(1).numpy()])
+        lightness, a, b = self.lab.flatten(1).numpy()
+        places = np.array([lightness / 6.3, a / 4 + 16, b / 4 + 16]).astype(int)
+        bins = np.ravel_multi_index(tuple(places), COLOUR_BINS, mode="clip")
+        weights = normalize(shares.flatten(1), p=1).numpy()
+        counts = np.stack([np.bincount(bins, one, np.prod(COLOUR_BINS)) for one in weights])
         smooth = gaussian_filter(counts.reshape(-1, *COLOUR_BINS), (0, 1, 1, 1), truncate=2, output=np.float32)
         likely = torch.from_numpy(smooth).flatten(1)[:, bins] + 1e-6
         return shares + weight * (likely / likely.sum(0)).view(shares.shape)

@@ -22,7 +22,9 @@ class Partition:
     well_formed: bool | None = None  # whether a model that writes its own descriptions kept to their form
 
     @classmethod
-    def of(cls, labels: np.ndarray, method: str, descriptions: Sequence[str] = (), well_formed: bool | None = None) -> Self:
+    def of(
+        cls, labels: np.ndarray, method: str, descriptions: Sequence[str] = (), well_formed: bool | None = None
+    ) -> Self:
         """From an (H, W) label map, with the method's own description of each label from 1 on, if it writes any.
 
         A label that won no pixel is dropped, and the later ones move up.

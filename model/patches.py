@@ -23,13 +23,19 @@ class Patches(NamedTuple):
 
     def joined(self) -> Tensor:
         """All three in one unit vector, less what the whole photo has in common."""
-        shares = 0.5, 0.125, 0.375
-        return torch.cat([normalize(part - part.mean(0)) * share**0.5 for part, share in zip(self, shares, strict=True)], 1)
+        parts = zip(self, (0.5, 0.125, 0.375), strict=True)
+        return torch.cat([normalize(part - part.mean(0)) * share**0.5 for part, share in parts], 1)
 
 
 def see(photo: np.ndarray, dino: Any, sam: Any) -> Patches:
     """For an (H, W, 3) uint8 photo, DINOv2 and SAM 2. The result is float32, on their device."""
-    states = dino(normalised([squash(photo, CELLS * dino.config.patch_size)], IMAGENET, dino), output_hidden_states=True)
-    meaning, grain = (dino.layernorm(states.hidden_states[layer])[0, 1:] for layer in (-1, EARLY_LAYER))
     surface = sam.vision_encoder(normalised([squash(photo, SIDE)], IMAGENET, sam)).fpn_hidden_states[-1]
-    return Patches(*(normalize(part.float()).contiguous() for part in (meaning, grain, surface[0].flatten(1).T)))
+    return Patches(*see_with_dino(photo, dino), normalize(surface[0].flatten(1).T.float()).contiguous())
+
+
+def see_with_dino(photo: np.ndarray, dino: Any) -> tuple[Tensor, Tensor]:
+    """The `meaning` and the `grain` alone."""
+    pixels = normalised([squash(photo, CELLS * dino.config.patch_size)], IMAGENET, dino)
+    states = dino(pixels, output_hidden_states=True).hidden_states
+    meaning, grain = (normalize(dino.layernorm(states[layer])[0, 1:].float()) for layer in (-1, EARLY_LAYER))
+    return meaning, grain

@@ -32,7 +32,7 @@ class Predictor(Protocol):
 
 
 class Live:
-    """Runs a method, which sees the photo and as much of the truth as the mode allows. Earlier results are used again."""
+    """Runs a method, which sees the photo and what the mode tells it. What it made before is used again."""
 
     def __init__(self, method: Method, mode: Mode) -> None:
         if mode in TOLD and not isinstance(method, Finder):

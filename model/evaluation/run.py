@@ -68,7 +68,7 @@ def evaluate(
         "data": str(path.resolve()),
         "predictions": predictions and str(Path(predictions).expanduser().resolve()),
     }
-    with output_folder(out or _default_folder(path, *protocol.values()), "evaluate", sources | protocol) as folder:
+    with output_folder(out or default_folder(path, *protocol.values()), "evaluate", sources | protocol) as folder:
         rows, gallery = [], Gallery()
         with progress("Evaluating", len(dataset.base_ids)) as advance:
             for case in dataset.cases():
@@ -136,5 +136,5 @@ def _notes(dataset: Dataset, rows: list[Row], given: bool) -> list[str]:
     return notes
 
 
-def _default_folder(data: Path, *protocol: str | None) -> Path:
+def default_folder(data: Path, *protocol: str | None) -> Path:
     return EVALUATIONS / re.sub(r"[^\w.-]+", "_", "-".join(filter(None, (name_of(data), *protocol))))[:200]

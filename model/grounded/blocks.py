@@ -43,6 +43,6 @@ def without_anchor(text: str) -> str:
 
 
 def visibility(lengths: Sequence[int]) -> torch.Tensor:
-    """(T, T) bool for a prefix and then blocks of these lengths: each token sees the prefix and its own block so far."""
+    """(T, T) bool for a prefix and then blocks of these lengths: a token sees the prefix and its own block so far."""
     block = torch.arange(len(lengths)).repeat_interleave(torch.tensor(lengths))
     return ((block[None] == 0) | (block[None] == block[:, None])).tril()

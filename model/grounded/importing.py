@@ -113,7 +113,13 @@ def _names(layers: int) -> dict[str, str]:
 def _read(path: Path) -> Any:
     """Mapped, so that gigabytes of optimiser state are never read. `val_iou` may be a NumPy number."""
     scalar = np.float64().__reduce__()[0]
-    numbers = [scalar, (scalar, "numpy.core.multiarray.scalar"), np.dtype, np.dtypes.Float32DType, np.dtypes.Float64DType]
+    numbers = [
+        scalar,
+        (scalar, "numpy.core.multiarray.scalar"),
+        np.dtype,
+        np.dtypes.Float32DType,
+        np.dtypes.Float64DType,
+    ]
     try:
         with torch.serialization.safe_globals(numbers):  # type: ignore[arg-type]
             return torch.load(path, map_location="cpu", weights_only=True, mmap=True)

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import psutil
 import torch
 from transformers import AutoConfig, AutoModel, AutoModelForImageTextToText, AutoProcessor, Sam2Model
 
-from detecture.model.backbones import pretrained
+from detecture.model.backbones import pretrained, require_memory
 from detecture.model.device import fast_dtype
 from detecture.schemas import DetectureError
 
@@ -28,11 +27,12 @@ PREDICTING, TRAINING = 1.3, 1.8  # the memory that work takes, over that of the 
 def load_network(architecture: Architecture, device: torch.device, training: bool = False) -> Network:
     """An untrained network. Every model's configuration is fetched and checked before any weights are."""
     is_paper = architecture.preset == "paper"
-    config_of(architecture.sam, "SAM 3" if is_paper else "SAM 2")
+    _require_kind(architecture.sam, "SAM 3" if is_paper else "SAM 2")
     if not is_paper:
-        config_of(architecture.dino or "", "DINOv2")
-    config = config_of(architecture.vlm, "Qwen3-VL or SmolVLM")
-    require_memory(architecture.vlm, config, device, TRAINING if training else PREDICTING)
+        _require_kind(architecture.dino or "", "DINOv2")
+    _require_kind(architecture.vlm, "Qwen3-VL or SmolVLM")
+    advice = "Choose a larger --device, or train with --preset compact or a smaller --vlm."
+    require_memory(architecture.vlm, device, TRAINING if training else PREDICTING, advice)
 
     decoder: Sam2Decoder | Sam3Decoder
     if is_paper:
@@ -45,11 +45,10 @@ def load_network(architecture: Architecture, device: torch.device, training: boo
     return Network(architecture, Describer(vlm, processor, architecture, decoder.side), decoder).to(device)
 
 
-def config_of(name: str, kind: str) -> Any:
+def _require_kind(name: str, kind: str) -> None:
     config = pretrained(AutoConfig, name, trust_remote_code=False)
     if config.model_type not in KINDS[kind]:
         raise DetectureError(f"{name} is a {config.model_type} model, where {kind} is needed. Name another.")
-    return config
 
 
 def weights_of(loader: Any, name: Any, device: torch.device) -> Any:
@@ -58,15 +57,3 @@ def weights_of(loader: Any, name: Any, device: torch.device) -> Any:
     if missing := sorted(report["missing_keys"]):
         raise DetectureError(f"{name} lacks weights, such as {missing[0]}. Fetch it again, or name another model.")
     return model
-
-
-def require_memory(name: str, config: Any, device: torch.device, factor: float) -> None:
-    with torch.device("meta"):
-        size = AutoModelForImageTextToText.from_config(config).num_parameters()
-    needed = factor * size * fast_dtype(device).itemsize
-    free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else psutil.virtual_memory().available
-    if needed > free:
-        raise DetectureError(
-            f"{name} needs about {needed / 1e9:.0f} GB here, and {device} has {free / 1e9:.0f} GB free. "
-            "Choose a larger --device, or train with --preset compact or a smaller --vlm."
-        )

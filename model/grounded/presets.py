@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field
 
+from detecture.model.backbones import DINO, QWEN, SAM2, SMOLVLM
 from detecture.schemas import DetectureError
 from detecture.schemas.records import Record
 
@@ -43,7 +44,7 @@ _FORMAT = (
 PRESETS = {
     "paper": Architecture(
         preset="paper",
-        vlm="Qwen/Qwen3-VL-8B-Instruct",
+        vlm=QWEN,
         sam="facebook/sam3",
         prompt=Prompt(
             system="You divide photos into regions by how their surfaces look.",
@@ -53,9 +54,9 @@ PRESETS = {
     ),
     "compact": Architecture(
         preset="compact",
-        vlm="HuggingFaceTB/SmolVLM-256M-Instruct",
-        sam="facebook/sam2.1-hiera-tiny",
-        dino="facebook/dinov2-small",
+        vlm=SMOLVLM,
+        sam=SAM2,
+        dino=DINO,
         prompt=Prompt(open_range="List the textures.", exact="List exactly {k} textures."),
         dropout=0.2,
         lora_rank=16,

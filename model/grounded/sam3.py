@@ -46,7 +46,9 @@ class Sam3WithText(Sam3Model):
     def text_logits(self, square: np.ndarray, tokenizer: Any, descriptions: Sequence[str]) -> Tensor:
         """(K, 4h, 4w) from SAM 3's own text encoder and semantic head. It reads the first 32 tokens of each text."""
         most = self.config.text_config.max_position_embeddings
-        text = tokenizer(list(descriptions), padding="max_length", max_length=most, truncation=True, return_tensors="pt")
+        text = tokenizer(
+            list(descriptions), padding="max_length", max_length=most, truncation=True, return_tensors="pt"
+        )
         ids, present = text["input_ids"].to(self.device), text["attention_mask"].to(self.device)
         prompts = self.get_text_features(input_ids=ids, attention_mask=present).pooler_output
         return self.mask_decoder.semantic_projection(self.lanes(self.trunk(square), prompts, present.bool()))[:, 0]
@@ -65,7 +67,7 @@ class MaskHead(nn.Module):
         self.pixel_head = nn.Conv2d(width, width, 1)
 
     def forward(self, prompts: Tensor, pixels: Tensor) -> Tensor:
-        """(K, C) and (K, C, H, W) -> (K, H, W): MLP(prompt) · Conv(pixels), with the convolution moved to the prompt."""
+        """(K, C) and (K, C, H, W) -> (K, H, W): MLP(prompt) · Conv(pixels), with the convolution put on the prompt."""
         queries = self.query_mlp(prompts)
         folded = (queries @ self.pixel_head.weight[:, :, 0, 0]).to(pixels.dtype)
         offsets = (queries * self.pixel_head.bias).sum(1)

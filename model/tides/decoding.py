@@ -40,27 +40,6 @@ def decode_points(
     return _masks(decoder, image, queries, details), decoder.iou_prediction_head(tokens[:, first - 1])[:, 1:]
 
 
-def sam2_features(sam: Any, pixels: Tensor) -> tuple[Tensor, list[Tensor]]:
-    """(1, 3, S, S), for any S that 32 divides -> SAM 2's (C, cells, cells) features, and details for `decode_points`."""
-    finest, finer, coarse = (level[0] for level in sam.vision_encoder(pixels).fpn_hidden_states)
-    details = [in_cells(sam.mask_decoder.conv_s1(finer), 1), in_cells(sam.mask_decoder.conv_s0(finest), 2)]
-    return coarse + sam.no_memory_embedding.view(-1, 1, 1), details
-
-
-def image_tokens(sam: Any, features: Tensor) -> tuple[Tensor, Tensor]:
-    """(C, cells, cells) features -> the (N, C) image tokens and their positions."""
-    centres = (torch.arange(features.shape[-1]) + 0.5) / features.shape[-1]
-    tokens = (features.flatten(1).T + sam.prompt_encoder.no_mask_embed.weight).contiguous()
-    return tokens, placed(sam.shared_image_embedding, torch.cartesian_prod(centres, centres).flip(1))
-
-
-def placed(embedding: Any, places: Tensor) -> Tensor:
-    """(n, 2) x and y from 0 to 1 -> (n, C). The library would round the places to bfloat16, by up to 2 pixels."""
-    waves = embedding.positional_embedding
-    angles = 2 * torch.pi * (2 * places.float().to(waves.device) - 1) @ waves.float()
-    return torch.cat([angles.sin(), angles.cos()], dim=-1).to(waves.dtype)
-
-
 def in_cells(features: Tensor, doublings: int) -> Tensor:
     """A (C, side, side) map -> (pixels, C), ordered by image token, then by the quarter taken at each doubling."""
     cells = features.shape[-1] >> doublings

@@ -1,19 +1,23 @@
 """Dual encoders: how well texts fit a picture, and each of its patches."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-import cv2
 import numpy as np
 import torch
+from safetensors.torch import load_file, save
 from torch import Tensor
 from torch.nn.functional import normalize, scaled_dot_product_attention
 from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedTokenizerFast
 from transformers.utils.constants import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 
+from detecture.miner.cache import cache_folder
 from detecture.model.backbones import frozen, pretrained
+from detecture.model.pixels import HALF, Statistics, normalised, squash
 from detecture.schemas import DetectureError
+from detecture.schemas.files import write_file
+from detecture.schemas.records import digest_of
 
 BATCH = 8
 SURGERY_BLOCKS = 6
@@ -22,14 +26,20 @@ SURGERY_BLOCKS = 6
 class Encoder(ABC):
     """Pictures are (h, w, 3) uint8 arrays of any size, and `texts` are K unit vectors from `embed`."""
 
-    mean: Sequence[float]
-    deviation: Sequence[float]
+    statistics: Statistics
 
     def __init__(self, model: Any, tokenizer: Any) -> None:
         self.model, self.tokenizer = model, tokenizer
 
     def embed(self, prompts: Sequence[str]) -> Tensor:
-        """(K, D) unit vectors."""
+        """(K, D) unit vectors. They take longer than a photo does, so they are kept in the user's cache."""
+        weights = b"".join(one.flatten()[:16].float().cpu().numpy().tobytes() for one in self.model.parameters())
+        path = cache_folder() / "texts" / f"{digest_of(weights, ascii(list(prompts)).encode())[:32]}.safetensors"
+        if not path.exists():
+            write_file(path, save({"texts": self._embed(prompts).cpu()}))
+        return load_file(path)["texts"].to(self.model.device)
+
+    def _embed(self, prompts: Sequence[str]) -> Tensor:
         # SigLIP learnt from texts padded to full length, and reads its summary from the last token.
         length = self.model.config.text_config.max_position_embeddings
         ids = self.tokenizer(
@@ -37,14 +47,10 @@ class Encoder(ABC):
         ).input_ids.to(self.model.device)
         return _unit(torch.cat([self.model.get_text_features(batch).pooler_output for batch in ids.split(BATCH)]))
 
-    def score_pictures(self, pictures: Sequence[np.ndarray], texts: Tensor) -> np.ndarray:
-        """(pictures, K) cosines."""
-        seen = [self.model.get_image_features(pixels).pooler_output for pixels in self._batches(pictures)]
-        return (_unit(torch.cat(seen)) @ texts.T).cpu().numpy()
-
     def score_patches(self, pictures: Sequence[np.ndarray], texts: Tensor) -> tuple[np.ndarray, np.ndarray]:
         """The (pictures, K) cosines, and the (pictures, side, side, K) scores of their patches."""
-        parts = [self._scores(pixels, texts) for pixels in self._batches(pictures)]
+        squares = [squash(picture, self.model.config.vision_config.image_size) for picture in pictures]
+        parts = [self._scores(batch, texts) for batch in normalised(squares, self.statistics, self.model).split(BATCH)]
         whole, patches = (torch.cat(part).cpu().numpy() for part in zip(*parts, strict=True))
         side = round(patches.shape[1] ** 0.5)
         return whole, patches.reshape(len(pictures), side, side, -1)
@@ -53,18 +59,11 @@ class Encoder(ABC):
     def _scores(self, pixels: Tensor, texts: Tensor) -> tuple[Tensor, Tensor]:
         """(B, 3, side, side) -> (B, K) and (B, patches, K)."""
 
-    def _batches(self, pictures: Sequence[np.ndarray]) -> Iterator[Tensor]:
-        side = self.model.config.vision_config.image_size
-        squares = torch.from_numpy(np.stack([resized(picture, side, side) for picture in pictures]))
-        for batch in squares.split(BATCH):
-            pixels = (batch / 255 - torch.tensor(self.mean)) / torch.tensor(self.deviation)
-            yield pixels.permute(0, 3, 1, 2).to(self.model.device, self.model.dtype)
-
 
 class Siglip(Encoder):
     """SigLIP has no class token: a head pools its patches. Given one patch alone, the head embeds that patch."""
 
-    mean = deviation = (0.5, 0.5, 0.5)
+    statistics = HALF
 
     def _scores(self, pixels: Tensor, texts: Tensor) -> tuple[Tensor, Tensor]:
         seen = self.model.vision_model(pixels)
@@ -76,7 +75,7 @@ class Siglip(Encoder):
 class ClipSurgery(Encoder):
     """CLIP with the dense features of CLIP Surgery (Li et al.)."""
 
-    mean, deviation = OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
+    statistics = OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 
     def _scores(self, pixels: Tensor, texts: Tensor) -> tuple[Tensor, Tensor]:
         vision = self.model.vision_model
@@ -104,11 +103,6 @@ def load_encoder(name: str, device: torch.device) -> Encoder:
     if kind == "clip":
         return ClipSurgery(frozen(AutoModel, name, device), pretrained(AutoTokenizer, name))
     raise DetectureError(f"{name} is a {kind} model. The encoder must be a SigLIP or a CLIP.")
-
-
-def resized(picture: np.ndarray, height: int, width: int) -> np.ndarray:
-    shrinks = height * width < picture.shape[0] * picture.shape[1]
-    return cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
 
 
 def _unit(embeddings: Tensor) -> Tensor:

@@ -8,20 +8,19 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 from transformers import AutoConfig, Sam2Model, SamModel
-from transformers.utils.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 
 from detecture.miner.photos import shrunk
 from detecture.model.backbones import frozen, pretrained
+from detecture.model.pixels import IMAGENET, normalised, resized
 from detecture.schemas import DetectureError
 
 from .decoding import decode_points, in_cells
-from .encoders import resized
 
 
 class Segmenter(ABC):
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, side: int | None = None) -> None:
         self.model = model
-        self.side: int = model.config.prompt_encoder_config.image_size
+        self.side: int = side or model.config.prompt_encoder_config.image_size
 
     def segment(self, photo: np.ndarray, points: np.ndarray) -> tuple[Tensor, Tensor]:
         """An (H, W, 3) photo and (P, 2) points, as x and y from 0 to 1 -> logits (3P, h, w) and predicted IoUs (3P,).
@@ -30,10 +29,8 @@ class Segmenter(ABC):
         """
         model, prompter = self.model, self.model.prompt_encoder
         height, width = self._size(photo)
-        pixels = torch.from_numpy(resized(photo, height, width)) / 255
-        pixels = (pixels - torch.tensor(IMAGENET_DEFAULT_MEAN)) / torch.tensor(IMAGENET_DEFAULT_STD)
-        pixels = pad(pixels.permute(2, 0, 1), (0, self.side - width, 0, self.side - height))
-        features, details = self._encode(pixels[None].to(model.device, model.dtype))
+        pixels = normalised([resized(photo, height, width)], IMAGENET, model)
+        features, details = self._encode(pad(pixels, (0, self.side - width, 0, self.side - height)))
         image = (features.flatten(1).T + prompter.no_mask_embed.weight).contiguous()
 
         centres = (torch.arange(features.shape[-1]) + 0.5) / features.shape[-1]
@@ -82,17 +79,19 @@ class Sam2(Segmenter):
         return self.side, self.side
 
     def _encode(self, pixels: Tensor) -> tuple[Tensor, list[Tensor]]:
-        finest, finer, features = (level[0] for level in self.model.get_image_embeddings(pixels))
-        return features, [in_cells(finer, 1), in_cells(finest, 2)]
+        finest, finer, coarse = (level[0] for level in self.model.vision_encoder(pixels).fpn_hidden_states)
+        decoder = self.model.mask_decoder
+        details = [in_cells(decoder.conv_s1(finer), 1), in_cells(decoder.conv_s0(finest), 2)]
+        return coarse + self.model.no_memory_embedding.view(-1, 1, 1), details
 
     def _click(self) -> Tensor:
         return self.model.prompt_encoder.point_embed.weight[1]
 
 
-def load_segmenter(name: str, device: torch.device) -> Segmenter:
+def load_segmenter(name: str, device: torch.device, sam2_side: int | None = None) -> Segmenter:
     kind = pretrained(AutoConfig, name).model_type
     if kind == "sam":
         return Sam(frozen(SamModel, name, device))
     if kind in ("sam2", "sam2_video"):
-        return Sam2(frozen(Sam2Model, name, device))
+        return Sam2(frozen(Sam2Model, name, device), sam2_side)
     raise DetectureError(f"{name} is a {kind} model. The segmenter must be a SAM or a SAM 2.")

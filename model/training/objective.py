@@ -31,7 +31,7 @@ class Objective:
         self.network, self.settings, self.frozen = network, settings, frozen
 
     def __call__(self, sample: Sample, stage: int, dropout: torch.Generator | None = None) -> Outcome:
-        """Teacher-forced, under the open-range instruction. Stage 1 has no language loss: nothing could learn from it."""
+        """Teacher-forced, under the open-range instruction. In stage 1 no language loss could teach anything."""
         network, settings, texts = self.network, self.settings, texts_of(sample)
         describer, models = network.describer, network.architecture
         square = cache(lambda: squash(decode_photo(sample.image), network.decoder.side))

@@ -75,7 +75,9 @@ class Trainer:
             with self.accelerator.autocast():
                 losses, logits, labels = self.objective(sample, stage)
             predicted = winners(logits, labels.shape)
-            totals.update({name: loss.item() for name, loss in losses.items()} | {"piou": score(labels, predicted).piou})
+            totals.update(
+                {name: loss.item() for name, loss in losses.items()} | {"piou": score(labels, predicted).piou}
+            )
             if number % math.ceil(len(examples) / SHOWN) == 0:
                 shown.append((sample, predicted))
         return self._means(totals, len(self.data.validation)), shown

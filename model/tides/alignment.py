@@ -1,0 +1,51 @@
+"""Stages A and B: how well each text fits each patch of a photo, and which classes may be in it."""
+
+import math
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from detecture.miner.photos import shrunk
+from detecture.model.pixels import enlarged, resized
+
+from .encoders import Encoder
+from .settings import Settings
+
+
+class Alignment(NamedTuple):
+    patches: np.ndarray  # (T, h, w): each text's score on a grid over the whole photo
+    windows: np.ndarray  # (windows, T): its cosine with each whole window
+
+
+def align(photo: np.ndarray, encoder: Encoder, texts: Tensor, starts: list[int], settings: Settings) -> Alignment:
+    """Average the patch scores of the windows of each size, and then the sizes. The texts add no encoding.
+
+    The rows of `texts` from one of `starts` to the next are words for one thing, which takes the best of their scores.
+    """
+    longest, cell = settings.longest_side, settings.patch_size
+    rows, columns = shrunk((photo.shape[0] * longest, photo.shape[1] * longest), longest // cell)
+    picture = resized(photo, rows * cell, columns * cell)
+    scales, wholes = [], []
+    for size in settings.window_sizes:
+        windows = list(product(_spans(rows, size // cell), _spans(columns, size // cell)))
+        crops = [picture[y.start * cell : y.stop * cell, x.start * cell : x.stop * cell] for y, x in windows]
+        whole, patches = encoder.score_patches(crops, texts)
+        total, count = torch.zeros(len(texts), rows, columns), torch.zeros(rows, columns)
+        for (y, x), scores in zip(windows, torch.from_numpy(patches), strict=True):
+            total[:, y, x] += enlarged(scores.permute(2, 0, 1), count[y, x].shape)
+            count[y, x] += 1
+        scales.append((total / count).numpy())
+        wholes.append(whole)
+    best = np.maximum.reduceat
+    return Alignment(best(np.mean(scales, axis=0), starts), best(np.concatenate(wholes), starts, axis=1))
+
+
+def _spans(length: int, size: int) -> Iterator[slice]:
+    """Windows that cover a side evenly, at most half a window apart."""
+    size = min(size, length)
+    for start in np.linspace(0, length - size, 1 + math.ceil(2 * (length - size) / size)).round().astype(int).tolist():
+        yield slice(start, start + size)

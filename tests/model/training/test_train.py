@@ -1,0 +1,159 @@
+"""Training the `paper` preset at a tiny size, and using what it writes."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from detecture.miner import export_hf, mine
+from detecture.miner.samples import pixels_of
+from detecture.model import evaluate, load_method, train
+from detecture.model.evaluation.metrics import score
+from detecture.model.grounded.checkpoint import Checkpoint
+from detecture.model.training import settings
+from detecture.model.training.data import Data
+from detecture.model.training.trainer import Trainer
+from detecture.schemas import DetectureError, Run
+from tests.model.fakes import run_detecture, save
+from tests.support import BIN, banded_mask, write_ade20k
+
+FAST = dict.fromkeys(("bridge", "head", "dustbin", "lora", "seg"), 1e-2)
+SHORT = {"preset": "paper", "stage1_epochs": 2, "stage2_epochs": 2, "batch_size": 2, "rates": FAST}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def small_labels():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(settings.DEFAULTS, "paper", settings.DEFAULTS["paper"].replace(label_side=64))
+        yield
+
+
+@pytest.fixture(scope="module")
+def overfitted(few_scenes, tiny_models, tmp_path_factory, small_labels):
+    options = SHORT | {"stage1_epochs": 10, "stage2_epochs": 240, "batch_size": 3, "validation": 0}
+    return train(few_scenes, out=tmp_path_factory.mktemp("overfitted"), **options, **tiny_models).checkpoint
+
+
+def weights(out):
+    return load_file(Path(out, "checkpoint", "weights.safetensors"))
+
+
+def test_a_few_samples_are_reproduced_live_after_saving_and_loading(overfitted, few_scenes):
+    method = load_method(shutil.copytree(overfitted, "moved"))
+    assert sorted(os.listdir(overfitted)) == ["README.md", "checkpoint.json", "weights.safetensors"]
+    for sample in Run(few_scenes).samples():
+        photo, truth = pixels_of(sample)
+        partition = method.partition(photo)
+        assert [one.description for one in partition.regions] == [one.description for one in sample.regions]
+        assert partition.well_formed and score(truth, partition.labels).piou > 0.8
+        assert len(method.partition(photo, k=1).regions) == 1
+
+
+def test_predict_finds_a_users_own_textures_in_their_order(overfitted, few_scenes):
+    sample = next(Run(few_scenes).samples())
+    photo, texts = save(Path("photo.png"), pixels_of(sample)[0]), [one.description for one in sample.regions]
+    for route in ("--anchor-free", "--sam-text", "--no-describe"):
+        told = "--texture", texts[0], "--texture", texts[1].removeprefix("Texture of "), route
+        done = run_detecture("predict", photo, "--checkpoint", overfitted, *told, "--out", route[2:], "--json")
+        found = [region["description"] for region in json.loads(done.stdout)["results"][0]["regions"]]
+        assert found and set(found) <= set(texts)
+    assert found == texts
+    assert "Name one with --checkpoint" in run_detecture("predict", photo, "--texture", "sand").stderr
+
+
+def test_evaluate_leaves_out_the_scenes_that_were_trained_on(overfitted, few_scenes):
+    with pytest.raises(DetectureError, match="3 whose scenes the checkpoint was trained or validated on"):
+        evaluate(few_scenes, method=load_method(overfitted))
+    run = mine("ade20k", root=write_ade20k(Path("corpus"), [banded_mask()] * 4), workers=1).run
+    for mode in ("teacher-forced", "swapped", "blind"):
+        report = json.loads(run_detecture("evaluate", run, "--checkpoint", overfitted, "--mode", mode, "--json").stdout)
+        assert (report["images"], list(report["left_out"].values())) == (1, [3])
+    [result] = Path("evaluations").glob("*swapped/predictions/*.json")
+    truth = {region.position: region.name for region in list(Run(run).samples())[3].regions}
+    assert all(truth[region["position"]] != region["name"] for region in json.loads(result.read_text())["regions"])
+
+
+def test_only_the_intended_parameters_move_in_each_stage(few_scenes, tiny_models, monkeypatch):
+    moved, step = {1: set(), 2: set()}, Trainer.step
+
+    def watched(trainer, now):
+        network = trainer.objective.network
+        groups = {id(one): name.partition(".")[0] for name, one in network.trained().items()}
+        before = [one.detach().clone() for one in network.parameters()]
+        losses = step(trainer, now)
+        pairs = zip(network.parameters(), before, strict=True)
+        moved[now.stage] |= {groups.get(id(one), "frozen") for one, old in pairs if not torch.equal(one, old)}
+        assert not any(module.training for module in network.modules())
+        return losses
+
+    monkeypatch.setattr(Trainer, "step", watched)
+    report = train(few_scenes, **SHORT, **tiny_models)
+    assert moved == {1: {"bridge", "head", "dustbin"}, 2: {"bridge", "head", "dustbin", "lora", "seg"}}
+    assert (report.train_samples, report.validation_samples) == (2, 1) and report.best["step"] > 2
+    assert Path("training/paper/validation.jpg").exists() and list(Path("training/paper/logs").iterdir())
+
+
+@pytest.mark.parametrize("stop_at", [2, 4])
+def test_a_stopped_training_resumes_to_the_same_result(few_scenes, tiny_models, monkeypatch, stop_at):
+    train(few_scenes, out="whole", **SHORT, **tiny_models)
+    step = Trainer.step
+
+    def stopping(trainer, now):
+        losses = step(trainer, now)
+        if now.number == stop_at:
+            raise KeyboardInterrupt
+        return losses
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Trainer, "step", stopping)
+        train(few_scenes, out="stopped", **SHORT, **tiny_models)
+    with pytest.raises(DetectureError, match="differs in seed"):
+        train(few_scenes, out="stopped", seed=1, **SHORT, **tiny_models)
+    assert train(few_scenes, out="stopped", **SHORT, **tiny_models).resumed_at == stop_at - 1
+    torch.testing.assert_close(weights("stopped"), weights("whole"), atol=0, rtol=0)
+
+
+def test_two_processes_give_the_same_update_as_one(few_scenes, tiny_models, monkeypatch):
+    monkeypatch.setitem(settings.DEFAULTS, "paper", settings.Settings())
+    options = {"preset": "paper", "stage1_epochs": 1, "stage2_epochs": 2, "validation": 0, **tiny_models}
+    train(few_scenes, out="one", rates={"lora": 1e-4}, **options)
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        group = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free.getsockname()[1]), "WORLD_SIZE": "2"}
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+    command = [BIN / "detecture", "train", few_scenes, "--out=two", "--rate=lora=1e-4", "--device=cpu", *flags]
+    ranks = [os.environ | group | {"RANK": rank, "LOCAL_RANK": rank, "GLOO_SOCKET_IFNAME": "lo"} for rank in "01"]
+    assert [process.wait(200) for process in [subprocess.Popen(command, env=env) for env in ranks]] == [0, 0]
+    torch.testing.assert_close(weights("two"), weights("one"), atol=2e-6, rtol=0)
+    assert max(one.abs().max() for name, one in weights("two").items() if "lora_B" in name) > 5e-5
+
+
+def test_scenes_are_never_split_and_an_export_reads_as_its_run(demo_run):
+    from detecture.miner import augment
+
+    for number in range(5):
+        save(
+            Path("textures", f"{number}.png"), np.random.default_rng(number).integers(256, size=(64, 64, 3), dtype="u1")
+        )
+    variants = augment(demo_run, "textures", strengths=[1], workers=1).run
+    with Data() as data, Data() as exported:
+        data.read([demo_run, variants], 0.2, 0.2, False, ())
+        exported.read([export_hf(demo_run, variants).out], 0.2, 0.2, False, ())
+    trained, validated = ({one.sample.base_id for one in part} for part in (data.train, data.validation))
+    assert trained.isdisjoint(validated) and len(data.validation) == 2 * len(validated) > 0
+    assert data.left_out["held out"] and exported.digest() == data.digest()
+
+
+def test_undescribed_samples_and_damaged_checkpoints_are_refused(corpus, overfitted):
+    with pytest.raises(DetectureError, match="8 pending samples"):
+        train(mine("ade20k", root=corpus, annotator="none", workers=1).run)
+    Path(shutil.copytree(overfitted, "cut"), "weights.safetensors").write_bytes(b"\x10" * 40)
+    with pytest.raises(DetectureError, match="damaged or cut short"):
+        Checkpoint("cut").restore({})
