@@ -27,8 +27,8 @@ def mine(
     photo_column: o.PhotoColumn = None,
     mask_column: o.MaskColumn = None,
     objects: Annotated[
-        Literal["regions", "instances"] | None,
-        typer.Option(help="photos: where the share of objects comes from. [default: regions]"),
+        Literal["patches", "instances"] | None,
+        typer.Option(help="photos: where the share of objects comes from. [default: patches]"),
     ] = None,
     verify: Annotated[bool, typer.Option("--verify", help="Measure whether regions are distinct and pure.")] = False,
     device: o.Device = None,
@@ -57,7 +57,7 @@ def mine(
     if source == "photos":
         from detecture.model.labelling import PhotoLabeller
 
-        labeller = PhotoLabeller(device, objects or "regions")
+        labeller = PhotoLabeller(device, objects or "patches")
         annotator = "vocabulary" if annotator == "auto" and not dry_run else annotator
     elif objects:
         fail("--objects goes with the source photos.")

@@ -16,7 +16,7 @@ from .backbones import DINO, frozen
 from .device import pick_device
 from .patches import CELLS, SIDE, see_with_dino
 
-SIMILAR, MIXED = 0.2, 0.6  # where the tags start; see docs/verifying.md
+SIMILAR, MIXED = 0.25, 0.42  # where the tags start; see docs/verifying.md
 LEAST_PART = 0.2  # of a region, for a second texture in it to count
 LEAST_PATCHES = 20  # a smaller region is too small to be split
 
@@ -39,7 +39,8 @@ class FeatureVerifier:
 
     def features(self, photo: np.ndarray) -> Tensor:
         """(CELLS², C) for an (H, W, 3) photo."""
-        return torch.cat(see_with_dino(photo, frozen(AutoModel, DINO, self.device)), 1).cpu()
+        meaning, grain = see_with_dino(photo, frozen(AutoModel, DINO, self.device))
+        return torch.cat([meaning, grain / 2], 1).cpu()
 
 
 def touch(one: np.ndarray, other: np.ndarray) -> bool:

@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 from scipy.cluster.hierarchy import cut_tree, ward
+from scipy.ndimage import distance_transform_edt, label
 from scipy.spatial.distance import squareform
 from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool2d, one_hot
@@ -19,7 +20,7 @@ from detecture.model.pixels import enlarged, winners
 from .merging import merge, pairs_of
 
 PIECES = 12
-LEAST_PIECE, LEAST_REGION = 0.0012, 0.01  # shares of the photo
+LEAST_PIECE, LARGEST_SPECK, LEAST_REGION = 0.0012, 0.002, 0.01  # shares of the photo
 
 
 class Clustering:
@@ -45,6 +46,7 @@ def region_scores(photo: np.ndarray, patches: Patches, k: int | None) -> Tensor:
     shares = adaptive_avg_pool2d(pieces, CELLS).flatten(1)
     members = torch.from_numpy(merge(pairs_of(patches, cosines, shares), shares.mean(1).numpy(), k))
     regions = _on_edges(torch.tensordot(members, pieces, 1), photo, LEAST_PIECE if k else LEAST_REGION, k or 1)
+    regions = _without_specks(regions)
     regions = regions[regions.sum((1, 2)).argsort(descending=True, stable=True)]
     lanes = torch.cat([regions[MAX_REGIONS:].sum(0, keepdim=True), regions[:MAX_REGIONS]])
     return sharpened(lanes, photo)
@@ -63,6 +65,17 @@ def _on_edges(masks: Tensor, photo: np.ndarray, least_area: float, least_count: 
     scores = scores[kept] if kept.sum() >= least_count else enlarged(masks, scores.shape[1:])
     moved = _masks(scores.max(0).indices, len(scores))
     return moved[moved.any(2).any(1)]
+
+
+def _without_specks(masks: Tensor) -> Tensor:
+    """(K, H, W) masks, with each speck given to the region that lies nearest. A region keeps its largest part."""
+    specks = np.zeros(masks.shape[1:], bool)
+    for mask in masks.numpy():
+        parts = label(mask)[0]
+        sizes = np.bincount(parts.ravel(), mask.ravel())
+        specks |= (sizes[parts] < min(LARGEST_SPECK * mask.size, sizes.max())) & (mask > 0)
+    rows, columns = distance_transform_edt(specks, return_distances=False, return_indices=True)
+    return masks[:, rows, columns]
 
 
 def _masks(labels: Tensor, count: int) -> Tensor:

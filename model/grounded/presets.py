@@ -41,6 +41,7 @@ _FORMAT = (
     "Give each one a line of its own, largest first, in this form:\n"
     f"TEXTURE_<number>: Texture of <name>, <appearance>, <position> {SEG}"
 )
+_START = "Start with TEXTURE_1: Texture of"
 PRESETS = {
     "paper": Architecture(
         preset="paper",
@@ -57,7 +58,7 @@ PRESETS = {
         vlm=SMOLVLM,
         sam=SAM2,
         dino=DINO,
-        prompt=Prompt(open_range="List the textures.", exact="List exactly {k} textures."),
+        prompt=Prompt(open_range=f"List the textures. {_START}", exact=f"List exactly {{k}} textures. {_START}"),
         dropout=0.2,
         lora_rank=16,
         order_free=True,

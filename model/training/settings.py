@@ -43,10 +43,11 @@ DEFAULTS = {
     "paper": Settings(),
     "compact": Settings(
         stage1_epochs=12,
-        stage2_epochs=3,
-        batch_size=4,
+        stage2_epochs=2,
+        batch_size=2,
         rates={"bridge": 2e-3, "head": 2e-3, "dustbin": 2e-3, "lora": 2e-3, "seg": 5e-3},
         warm_up=0.05,
+        language_weight=3,  # at the paper's 0.1, a few hundred steps do not even teach the answer's form
         label_side=128,
     ),
 }

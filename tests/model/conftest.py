@@ -4,6 +4,15 @@ from detecture.miner import mine
 from tests.support import GRASS, SKY, TREE, banded_mask, write_ade20k
 
 
+@pytest.fixture(scope="session", autouse=True)
+def in_float32():
+    """Results are compared closely, also on machines that would compute in bfloat16 or on a GPU."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: False)
+        patch.setattr("torch.accelerator.current_accelerator", lambda check_available=False: None)
+        yield
+
+
 @pytest.fixture(scope="session")
 def tiny_models(tmp_path_factory):
     """The options that put tiny models into the `paper` preset."""

@@ -5,6 +5,7 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -22,10 +23,12 @@ from detecture.model.training.data import Data
 from detecture.model.training.trainer import Trainer
 from detecture.schemas import DetectureError, Run
 from tests.model.fakes import run_detecture, save
-from tests.support import BIN, banded_mask, write_ade20k
+from tests.support import banded_mask, write_ade20k
 
 FAST = dict.fromkeys(("bridge", "head", "dustbin", "lora", "seg"), 1e-2)
 SHORT = {"preset": "paper", "stage1_epochs": 2, "stage2_epochs": 2, "batch_size": 2, "rates": FAST}
+IN_FLOAT32 = """import torch; from detecture.cli.model import app
+torch.cpu._is_avx512_bf16_supported = lambda: False; app()"""
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -128,7 +131,17 @@ def test_two_processes_give_the_same_update_as_one(few_scenes, tiny_models, monk
         free.bind(("127.0.0.1", 0))
         group = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free.getsockname()[1]), "WORLD_SIZE": "2"}
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
-    command = [BIN / "detecture", "train", few_scenes, "--out=two", "--rate=lora=1e-4", "--device=cpu", *flags]
+    command = [
+        sys.executable,
+        "-c",
+        IN_FLOAT32,
+        "train",
+        few_scenes,
+        "--out=two",
+        "--rate=lora=1e-4",
+        "--device=cpu",
+        *flags,
+    ]
     ranks = [os.environ | group | {"RANK": rank, "LOCAL_RANK": rank, "GLOO_SOCKET_IFNAME": "lo"} for rank in "01"]
     assert [process.wait(200) for process in [subprocess.Popen(command, env=env) for env in ranks]] == [0, 0]
     torch.testing.assert_close(weights("two"), weights("one"), atol=2e-6, rtol=0)

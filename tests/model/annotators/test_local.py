@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+from skimage import data as pictures
+
+from detecture.miner.annotators.base import check_descriptions
+from detecture.miner.photos import encode_png
+from detecture.miner.samples import make_sample
+from detecture.model.annotators import words
+from detecture.model.annotators.crops import inner_rectangle
+from detecture.model.annotators.vlm import VlmAnnotator, phrase
+from detecture.model.annotators.vocabulary import VocabularyAnnotator
+from detecture.model.backbones import SMOLVLM
+from detecture.schemas import DetectureError
+from tests.support import banded_mask
+
+
+@pytest.fixture(scope="module")
+def sky_over_brick():
+    photo = np.vstack([np.full((256, 512, 3), (110, 170, 240), np.uint8), np.dstack([pictures.brick()[:256]] * 3)])
+    return make_sample("a", encode_png(photo), banded_mask((1, 2), (512, 512)))
+
+
+def test_the_shipped_embeddings_are_those_of_the_vocabulary():
+    assert list(words.stored_embeddings()) == words.ALL_PROMPTS
+    [fresh] = words.embed(words.ALL_PROMPTS[-1:])
+    assert fresh @ words.stored_embeddings()[words.ALL_PROMPTS[-1]] > 0.999
+
+
+def test_the_vocabulary_names_materials(sky_over_brick):
+    sky, brick = descriptions = VocabularyAnnotator().describe(sky_over_brick).descriptions
+    check_descriptions(descriptions, 2)
+    assert "blue" in sky.appearance and "brick" in brick.name and brick.position == "across the bottom"
+
+
+def test_smolvlm_describes_what_it_sees(sky_over_brick):
+    named = [sky_over_brick.regions[0].replace(class_name="sky"), sky_over_brick.regions[1]]
+    annotations = []
+    VlmAnnotator(SMOLVLM).annotate([sky_over_brick.replace(regions=named)], annotations.append)
+    sky, brick = annotations[0].descriptions
+    assert sky.name == "sky" and "brick" in brick.text and annotations[0].annotator == f"vlm:{SMOLVLM}"
+
+
+def test_qwen_is_asked_through_its_real_classes_and_no_path_is_recorded(tiny_models, sky_over_brick):
+    annotations = []
+    VlmAnnotator(tiny_models["vlm"]).annotate([sky_over_brick], annotations.append)
+    [annotation] = annotations  # random weights write nonsense, which may or may not pass as a description
+    assert annotation.annotator == "vlm:qwen" and bool(annotation.problem) != bool(annotation.descriptions)
+    with pytest.raises(DetectureError, match="cannot write about pictures"):
+        VlmAnnotator(tiny_models["sam"]).describe(sky_over_brick)
+
+
+@pytest.mark.parametrize(
+    ("answer", "kept"),
+    [(" rough and grey. It is", "rough and grey"), ("red, rough and very very very worn", "red, rough"), ("\n", "")],
+)
+def test_an_answer_is_cut_to_one_phrase(answer, kept):
+    assert phrase(answer, 5) == kept
+
+
+def test_a_crop_lies_inside_a_region_that_is_not_convex():
+    region = np.zeros((96, 96), bool)
+    region[:, :32] = region[72:] = True
+    assert region[inner_rectangle(region)].all() and region[inner_rectangle(region)].size >= 32 * 90

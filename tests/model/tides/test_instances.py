@@ -1,0 +1,66 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pycocotools import mask as rle
+from pycocotools.coco import COCO
+from skimage import data as pictures
+
+from detecture.model import evaluate_instances
+from detecture.model.tides.finder import WORDS, InstanceFinder
+from detecture.schemas import DetectureError
+from tests.model.fakes import run_detecture, save
+
+QUICK = [f"--setting={one}" for one in ("window-sizes=512", "most_points=24", "sam2_side=512")]
+
+
+def test_a_cat_is_found_and_a_photo_without_one_gives_an_empty_result(monkeypatch):
+    monkeypatch.setitem(WORDS, "objects", ["plate", "spoon", "table"])
+    monkeypatch.setitem(WORDS, "surfaces", ["wall", "wood"])
+    save(Path("photos/cat.png"), pictures.chelsea())
+    save(Path("photos/brick.png"), pictures.brick())
+    Path("photos/broken.jpg").write_text("not a photo")
+    command = "instances", "photos", "--classes", " Cat,,zebra ,cat", *QUICK
+    done = run_detecture(*command)
+    assert done.exit_code == 1 and "broken.jpg" in done.stderr
+
+    found = COCO("instances/instances.json")
+    assert [one["file_name"] for one in found.imgs.values()] == ["brick.png", "cat.png"] and not found.imgToAnns[1]
+    assert {found.cats[one["category_id"]]["name"] for one in found.anns.values()} == {"cat"}
+    assert any(found.annToMask(one)[180, 230] for one in found.anns.values())
+    assert Path("instances/cat.overlay.jpg").exists()
+
+    monkeypatch.setattr(InstanceFinder, "find_both", None)
+    assert run_detecture("instances", "photos/brick.png", *command[2:]).exit_code == 0
+    assert COCO("instances/instances.json").dataset == found.dataset
+    assert "other settings (classes" in run_detecture("instances", "photos", "--classes", "dog", *QUICK).stderr
+    assert "bandwidth: Input should be" in run_detecture(*command, "--setting", "bandwidth=0").stderr
+
+
+def coco_file(path, boxes, names=("cat", "dog"), photos=("a.jpg", "b.jpg")):
+    """`boxes` are (photo, name, width): each fills a 20×20 photo up to that column."""
+    annotations = []
+    for number, (photo, name, width) in enumerate(boxes, 1):
+        shape = rle.encode(np.asfortranarray(np.tile(np.arange(20) < width, (20, 1)), np.uint8))
+        ids = {"id": number, "image_id": photos.index(photo), "category_id": names.index(name)}
+        shape["counts"] = shape["counts"].decode()
+        annotations.append(ids | {"segmentation": shape, "area": 20 * width, "iscrowd": 0, "score": 1})
+    images = [{"id": id_, "file_name": name, "width": 20, "height": 20} for id_, name in enumerate(photos)]
+    categories = [{"id": id_, "name": name} for id_, name in enumerate(names)]
+    Path(path).write_text(json.dumps({"images": images, "categories": categories, "annotations": annotations}))
+    return path
+
+
+def test_predictions_are_matched_by_name_and_scored_by_the_coco_evaluator():
+    truth = coco_file("truth.json", [("a.jpg", "cat", 10), ("b.jpg", "dog", 18)])
+    found = [("a.jpg", "Cat", 10), ("b.jpg", "dog", 13)]  # the dog's IoU of 0.72 passes five of the ten thresholds
+    report = evaluate_instances(truth, predictions=coco_file("some.json", found, ("dog", "Cat"), ("b.jpg", "a.jpg")))
+    ap = report.ap["given"]
+    assert (ap.low, ap.value, ap.high, report.figures["given"]["AP"]) == pytest.approx((50, 75, 100, 75))
+    empty = run_detecture("evaluate", truth, "--predictions", coco_file("none.json", []))
+    assert "0.0 [0.0, 0.0]" in empty.stdout
+    with pytest.raises(DetectureError, match="shares no photo"):
+        evaluate_instances(truth, predictions=coco_file("other.json", [], photos=["c.jpg"]))
+    with pytest.raises(DetectureError, match="--images"):
+        evaluate_instances(truth)
