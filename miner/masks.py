@@ -5,6 +5,7 @@ import io
 import imagecodecs
 import numpy as np
 from PIL import Image
+from PIL.ImageFile import ImageFile
 
 from .classes import MAX_CLASS_ID
 from .flat_png import SIGNATURE, decode_flat_png
@@ -34,10 +35,10 @@ def decode_mask_pixels(data: bytes) -> np.ndarray:
         _require_exact(image, data)
         if data[24:26] == _RGB_PNG and image.format == "PNG" and not image.info.keys() & {"exif", "transparency"}:
             return imagecodecs.spng_decode(data)  # into one array, where Pillow fills three
-        image = upright(image)
-        if image.mode in ("LA", "PA", "RGBA"):
-            return _without_alpha(np.asarray(image))
-        pixels = np.asarray(image if image.mode == "RGB" or len(image.getbands()) == 1 else image.convert("RGB"))
+        shown = upright(image)
+        if shown.mode in ("LA", "PA", "RGBA"):
+            return _without_alpha(np.asarray(shown))
+        pixels = np.asarray(shown if shown.mode == "RGB" or len(shown.getbands()) == 1 else shown.convert("RGB"))
     if pixels.dtype in (np.uint8, np.uint16):
         return pixels
     ids = pixels.astype(np.uint16) if pixels.min() >= 0 and pixels.max() <= MAX_CLASS_ID else None
@@ -46,7 +47,7 @@ def decode_mask_pixels(data: bytes) -> np.ndarray:
     return ids
 
 
-def _require_exact(image: Image.Image, data: bytes) -> None:
+def _require_exact(image: ImageFile, data: bytes) -> None:
     """Refuse a file whose values are not, or would not be read as, the ones that were labelled."""
     lossy_inside = image.format == "TIFF" and "jpeg" in image.info.get("compression", "")
     if image.format in ("JPEG", "MPO", "AVIF") or lossy_inside or (image.format == "WEBP" and b"VP8L" not in data):

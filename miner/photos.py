@@ -11,6 +11,7 @@ from typing import IO, NamedTuple
 import imagecodecs
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL.ImageFile import ImageFile
 
 from .rejection import Reason, Unusable
 
@@ -35,7 +36,7 @@ class Header(NamedTuple):
 
 
 @contextmanager
-def open_image(file: IO[bytes], reason: Reason = Reason.UNREADABLE_PHOTO) -> Iterator[Image.Image]:
+def open_image(file: IO[bytes], reason: Reason = Reason.UNREADABLE_PHOTO) -> Iterator[ImageFile]:
     """An image of a bearable size, not yet decoded. A failure inside the block becomes `reason`."""
     try:
         image = Image.open(file, formats=FORMATS)
@@ -73,8 +74,8 @@ def decode_photo(data: bytes, longest_side: int | None = None) -> np.ndarray:
         image.draft(None, size)
         if _orientation(image) >= 5:
             size = size[1], size[0]
-        image = as_rgb(upright(image))
-        return np.asarray(image if image.size == size else image.resize(size, Image.Resampling.LANCZOS))
+        shown = as_rgb(upright(image))
+        return np.asarray(shown if shown.size == size else shown.resize(size, Image.Resampling.LANCZOS))
 
 
 def upright(image: Image.Image) -> Image.Image:
@@ -123,7 +124,7 @@ def _orientation(image: Image.Image) -> int:
     if image.format == "TIFF" or not image.info.keys() & {"exif", "xmp", "Raw profile type exif"}:
         return 1
     orientation = image.getexif().get(ExifTags.Base.Orientation)
-    return orientation if orientation in range(1, 9) else 1
+    return int(orientation) if orientation and orientation in range(1, 9) else 1
 
 
 def as_rgb(image: Image.Image) -> Image.Image:

@@ -71,7 +71,7 @@ def _decode(text: np.ndarray) -> np.ndarray:
     """A character holds five bits and a flag for more. From the fourth on, a run is told from the one two back."""
     runs, count, value, shift = np.empty(len(text), np.int64), 0, 0, 0
     for character in text:
-        bits = np.int64(character) - 48
+        bits = int(character) - 48
         if not 0 <= bits < 64 or shift > 30:
             return runs[:0]
         value |= (bits & 31) << shift

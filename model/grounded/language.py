@@ -187,7 +187,8 @@ class Describer(nn.Module):
     ) -> Tensor:
         """The language model's last states, (T, D), after its final norm. Attention is causal unless `visible`."""
         device, dtype = self.vlm.device, self.vlm.dtype
-        ids, options = ids.to(device), {}
+        ids = ids.to(device)
+        options: dict[str, Any] = {}
         is_seg = ids == self.seg_id
         embedded = self.vlm.get_input_embeddings()(ids.masked_fill(is_seg, self.end_id))
         embedded = torch.where(is_seg[:, None], self.seg_input.to(dtype), embedded)

@@ -19,7 +19,7 @@ class Prompt(Record):
 
     system: str = ""
     open_range: str = Field(pattern=r"\S")
-    exact: str | None = Field(None, pattern=r"\{k\}")  # without it, a count is enforced but not stated
+    exact: str | None = Field(default=None, pattern=r"\{k\}")  # without it, a count is enforced but not stated
 
     def instruction(self, k: int | None) -> str:
         return self.exact.replace("{k}", str(k)) if k and self.exact else self.open_range

@@ -14,6 +14,8 @@ from detecture.model.pixels import HALF, Features, normalised
 class Sam3WithText(Sam3Model):
     """SAM 3 without the parts that find instances. They are dropped before any weight is read."""
 
+    config: Any
+
     def __init__(self, config: Any) -> None:
         super().__init__(config)
         del self.geometry_encoder, self.detr_decoder, self.dot_product_scoring, self.vision_encoder.neck.fpn_layers[-1]

@@ -63,7 +63,7 @@ def evaluate_instances(
         raise DetectureError(f"{path} has no instance in the {len(chosen):,} images that were chosen.")
     given = Path(predictions).expanduser() if predictions else None
     about = {"data": str(path.resolve()), "predictions": given and str(given.resolve()), "half": half}
-    home = out or default_folder(path, path.stem, given and given.stem, half)
+    home = out or default_folder(path, path.stem, given.stem if given else None, half)
     with output_folder(home, "evaluate", about) as folder:
         failed: dict[str, str] = {}
         if given:

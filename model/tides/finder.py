@@ -63,7 +63,7 @@ class InstanceFinder:
         found: dict[Ranking, list[Instance]] = {ranking: [] for ranking in get_args(Ranking)}
         if regions.any():
             segmenter = load_segmenter(settings.segmenter, self.device, settings.sam2_side)
-            masks = segmenter.segment(photo, points_in(regions.any(0), settings.most_points))
+            masks = segmenter.segment(photo, points_in(np.any(regions, axis=0), settings.most_points))
             for ranking, instance in self._chosen(
                 filtered(*masks, regions.shape[1:], settings), alignment, present, regions
             ):

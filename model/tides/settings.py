@@ -16,25 +16,25 @@ class Settings(Record):
 
     encoder: str = SIGLIP  # a Hub id or a folder: SigLIP or CLIP
     segmenter: str = SAM2  # SAM or SAM 2
-    template: str = Field("a photo of a {}.", pattern=r"\{\}")
+    template: str = Field(default="a photo of a {}.", pattern=r"\{\}")
 
     # A and B. The number of window sizes is the paper's "window scales".
-    longest_side: int = Field(512, ge=64, le=2048)
-    window_sizes: tuple[Annotated[int, Field(ge=32)], ...] = Field((256, 512), min_length=1)
-    patch_size: int = Field(8, ge=4, le=32)
-    sharpness: float = Field(100, gt=0)  # what a cosine is multiplied by in a softmax
+    longest_side: int = Field(default=512, ge=64, le=2048)
+    window_sizes: tuple[Annotated[int, Field(ge=32)], ...] = Field(default=(256, 512), min_length=1)
+    patch_size: int = Field(default=8, ge=4, le=32)
+    sharpness: float = Field(default=100, gt=0)  # what a cosine is multiplied by in a softmax
 
     # C
     foreground_threshold: Share = 0.5
-    most_points: int = Field(192, ge=1, le=4096)
-    sam2_side: int = Field(768, ge=256, le=1024, multiple_of=32)  # SAM itself takes only its own size
+    most_points: int = Field(default=192, ge=1, le=4096)
+    sam2_side: int = Field(default=768, ge=256, le=1024, multiple_of=32)  # SAM itself takes only its own size
     stability_threshold: Share = 0.8
     box_nms_threshold: Share = 0.9
     foreground_iou_threshold: Share = 0.15
 
     # D
-    bin_size: float = Field(0.025, ge=0.005, le=1)
-    bandwidth: float = Field(0.5, gt=0)
+    bin_size: float = Field(default=0.025, ge=0.005, le=1)
+    bandwidth: float = Field(default=0.5, gt=0)
     density_threshold: Share = 0.75
 
     # E

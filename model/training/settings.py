@@ -19,10 +19,10 @@ FLOOR = 0.01  # where a rate ends, as a share of its peak
 
 
 class Settings(Record):
-    stage1_epochs: int = Field(8, ge=0)
-    stage2_epochs: int = Field(22, ge=1)  # without stage 2 the model could not write its own descriptions
-    max_steps: int | None = Field(None, ge=1)
-    batch_size: int = Field(8, ge=1)  # samples to a step, over all processes
+    stage1_epochs: int = Field(default=8, ge=0)
+    stage2_epochs: int = Field(default=22, ge=1)  # without stage 2 the model could not write its own descriptions
+    max_steps: int | None = Field(default=None, ge=1)
+    batch_size: int = Field(default=8, ge=1)  # samples to a step, over all processes
     rates: dict[Group, Annotated[float, Field(gt=0, le=1)]] = {
         "bridge": 1e-4,
         "head": 1e-4,
@@ -34,9 +34,9 @@ class Settings(Record):
     language_weight: float = LANGUAGE_WEIGHT
     released_weighting: bool = False
     label_side: int = 1008  # the masks are compared at this size
-    validation: float = Field(0.1, ge=0, lt=1)
-    held_out: float = Field(0, ge=0, lt=1)
-    seed: int = Field(42, ge=0, lt=1 << 32)
+    validation: float = Field(default=0.1, ge=0, lt=1)
+    held_out: float = Field(default=0, ge=0, lt=1)
+    seed: int = Field(default=42, ge=0, lt=1 << 32)
 
 
 DEFAULTS = {
