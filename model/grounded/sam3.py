@@ -14,22 +14,18 @@ from detecture.model.pixels import HALF, Features, normalised
 class Sam3WithText(Sam3Model):
     """SAM 3 without the parts that find instances. They are dropped before any weight is read."""
 
-    config: Any
-
     def __init__(self, config: Any) -> None:
         super().__init__(config)
         del self.geometry_encoder, self.detr_decoder, self.dot_product_scoring, self.vision_encoder.neck.fpn_layers[-1]
         del self.mask_decoder.mask_embedder, self.mask_decoder.instance_projection
-
-    @property
-    def side(self) -> int:
-        return self.config.vision_config.backbone_config.image_size
+        self.side: int = config.vision_config.backbone_config.image_size
+        self.cells: int = self.side // config.vision_config.backbone_config.patch_size
+        self.most_tokens: int = config.text_config.max_position_embeddings
 
     def trunk(self, square: np.ndarray) -> Tensor:
         """A squashed photo -> (C, h, w). The pyramid is five times as large and quick to make, so this is cached."""
         tokens = self.vision_encoder.backbone(normalised([square], HALF, self)).last_hidden_state[0]
-        cells = self.side // self.config.vision_config.backbone_config.patch_size
-        return tokens.T.reshape(-1, cells, cells).to(self.dtype)
+        return tokens.T.reshape(-1, self.cells, self.cells).to(self.dtype)
 
     def lanes(self, trunk: Tensor, prompts: Tensor, present: Tensor | None = None) -> Tensor:
         """Pixel features (K, C, 4h, 4w) for K prompts of T tokens, (K, T, C). `present` (K, T) marks real tokens."""
@@ -47,9 +43,8 @@ class Sam3WithText(Sam3Model):
 
     def text_logits(self, square: np.ndarray, tokenizer: Any, descriptions: Sequence[str]) -> Tensor:
         """(K, 4h, 4w) from SAM 3's own text encoder and semantic head. It reads the first 32 tokens of each text."""
-        most = self.config.text_config.max_position_embeddings
         text = tokenizer(
-            list(descriptions), padding="max_length", max_length=most, truncation=True, return_tensors="pt"
+            list(descriptions), padding="max_length", max_length=self.most_tokens, truncation=True, return_tensors="pt"
         )
         ids, present = text["input_ids"].to(self.device), text["attention_mask"].to(self.device)
         prompts = self.get_text_features(input_ids=ids, attention_mask=present).pooler_output

@@ -73,6 +73,7 @@ def evaluate_instances(
         say("Scoring, and resampling for the intervals.")
         scored = {name: _scored(truth, some, [one["id"] for one in chosen]) for name, some in results.items()}
         aps = {name: ap for name, (_, ap) in scored.items()}
+        gain = None if given else bootstrap(lambda drawn: aps["io"](drawn) - aps["raw"](drawn), len(chosen), RESAMPLES)
         report = InstancesEvaluation(
             out=folder,
             data=path,
@@ -80,9 +81,7 @@ def evaluate_instances(
             images=len(chosen),
             ap={name: bootstrap(ap, len(chosen), RESAMPLES) for name, ap in aps.items()},
             figures={name: figures for name, (figures, _) in scored.items()},
-            io_less_raw=None
-            if given
-            else bootstrap(lambda drawn: aps["io"](drawn) - aps["raw"](drawn), len(chosen), RESAMPLES),
+            io_less_raw=gain,
             failed=failed,
             seconds=time.monotonic() - started,
         )
