@@ -38,7 +38,7 @@ def evaluate(
     split: Annotated[str | None, typer.Option(help="An export's split. [default: test, validation, or all]")] = None,
     images: Annotated[Path | None, typer.Option(help="COCO: the folder of photos.")] = None,
     setting: o.Setting = None,
-    limit: Annotated[int | None, typer.Option(min=1, help="Take only the first N images.")] = None,
+    limit: Annotated[int | None, typer.Option(help="Take only the first N images.")] = None,
     out: Annotated[Path | None, typer.Option(help="The folder for the report. [default: one in evaluations/]")] = None,
     device: o.Device = None,
     as_json: Json = False,

@@ -11,7 +11,7 @@ import yaml
 from .terms import TERMS
 
 
-def render_card(title: str, info: dict[str, Any], **facts: Any) -> str:
+def render_card(title: str, info: dict[str, Any], checksum: str, **facts: Any) -> str:
     """`info` is an export's `detecture.json`. Every value is escaped as Markdown, unless the template says `safe`."""
     terms = [TERMS[key] for key in dict.fromkeys(run["terms"] for run in info["runs"])]
     data_files = [{"split": split, "path": f"data/{split}-*.parquet"} for split in info["splits"]]
@@ -21,7 +21,8 @@ def render_card(title: str, info: dict[str, Any], **facts: Any) -> str:
         "task_categories": ["image-segmentation"],
         "language": ["en"],
         "tags": ["texture", "detecture"],
-        "configs": [{"config_name": "default", "data_files": data_files}],
+        # `datasets` keys its cache on this entry, not on the files, and would go on serving an earlier export.
+        "configs": [{"config_name": "default", "description": f"Checksum {checksum}", "data_files": data_files}],
     }
     recipes = {json.dumps(run["recipe"]): run["recipe"] for run in info["runs"]}.values()
     environment = jinja2.Environment(

@@ -25,7 +25,8 @@ _JPEG_END, _PNG_END = b"\xff\xd9", b"IEND\xaeB`\x82"
 _ENDINGS = {"JPEG": _JPEG_END, "MPO": _JPEG_END, "PNG": _PNG_END}
 _TURNS = "FLIP_LEFT_RIGHT", "ROTATE_180", "FLIP_TOP_BOTTOM", "TRANSPOSE", "ROTATE_270", "TRANSVERSE", "ROTATE_90"
 _UPRIGHT = {orientation: Image.Transpose[turn] for orientation, turn in enumerate(_TURNS, 2)}
-_DAMAGE = OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, struct.error  # as Pillow reports it
+# The ways in which Pillow reports damage.
+_DAMAGE = OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, LookupError, struct.error
 
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_PIXELS is the limit
 

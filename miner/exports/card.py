@@ -10,9 +10,14 @@ from ..selection import Selection
 
 
 def card_for(
-    title: str, address: str, info: ExportInfo, by_split: Mapping[str, Sequence[Selection]], left_out: dict[str, int]
+    title: str,
+    address: str,
+    info: ExportInfo,
+    by_split: Mapping[str, Sequence[Selection]],
+    left_out: dict[str, int],
+    checksum: str,
 ) -> str:
-    """`address` is what a reader would pass to `load_dataset`."""
+    """`address` is what a reader would pass to `load_dataset`, and `checksum` changes with the rows."""
     classes, annotators, tags = Counter[str](), Counter[str](), Counter[str]()
     splits, example = [], None
     for name, selections in by_split.items():
@@ -32,6 +37,7 @@ def card_for(
     return render_card(
         title,
         info.model_dump(),
+        checksum,
         address=address,
         splits=splits,
         classes=classes.most_common(10),

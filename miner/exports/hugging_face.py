@@ -1,5 +1,6 @@
 """`export-hf`: runs as a folder that `datasets.load_dataset` opens."""
 
+import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from importlib.metadata import version
@@ -11,7 +12,7 @@ from detecture.schemas import DetectureError, Run, RunInfo, tables
 from detecture.schemas.export import DATA, EXPORT_INFO, split_name
 from detecture.schemas.files import write_file
 from detecture.schemas.parquet import Row, picture_writer
-from detecture.schemas.records import ExportInfo
+from detecture.schemas.records import ExportInfo, digest_of
 from detecture.schemas.run import INFO
 from detecture.schemas.staging import staged_folder
 
@@ -59,7 +60,9 @@ def export_hf(
         for split, parts in by_split.items():
             _write_split(staging / DATA, split, _rows(parts, advance), images)
         write_file(staging / EXPORT_INFO, info.model_dump_json(indent=2) + "\n")
-        write_file(staging / "README.md", card_for(title, push or folder.resolve().name, info, by_split, left_out))
+        checksum = digest_of(*map(_file_digest, sorted((staging / DATA).iterdir())))[:16]
+        address = push or folder.resolve().name
+        write_file(staging / "README.md", card_for(title, address, info, by_split, left_out, checksum))
     url = hub.upload(folder, push, public, list(sizes)) if push else None
     terms = [TERMS[key].terms for key in dict.fromkeys(one.terms for one in infos)]
     return ExportReport(folder, "hf", sizes, left_out, images, terms, url)
@@ -83,6 +86,11 @@ def _runs_at_hand() -> list[Run]:
 
 def _origin(info: RunInfo) -> object:
     return info.source, info.recipe, info.augmentation
+
+
+def _file_digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def _title(infos: Sequence[RunInfo]) -> str:

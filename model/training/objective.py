@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from importlib.metadata import version
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ from .cache import Cache, Tensors
 from .data import texts_of
 from .losses import DICE_WEIGHT, language_loss, mask_losses, shifted_zero
 from .settings import Settings
+
+RELEASE = version("detecture")  # a cache that is kept may outlive the code that filled it
 
 
 class Outcome(NamedTuple):
@@ -37,7 +40,9 @@ class Objective:
         square = cache(lambda: squash(decode_photo(sample.image), network.decoder.side))
 
         def cached(compute: Callable[[], Tensors], *key: object) -> Tensors:
-            return self.frozen.get((*key, sample.digest, models.sam, describer.vlm.dtype), compute, network.device)
+            return self.frozen.get(
+                (*key, sample.digest, models.sam, describer.vlm.dtype, RELEASE), compute, network.device
+            )
 
         def sight() -> Tensor:
             return cached(lambda: {"sight": describer.look(square())}, "sight", models.vlm)["sight"]

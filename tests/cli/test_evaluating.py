@@ -26,7 +26,7 @@ def test_the_summary_has_the_baseline_the_half_and_the_page():
         ("pairs/images", "is not a run, an export"),
         ("pairs --limit 0", "--limit must be"),
         ("pairs --split val", "--split chooses"),
-        ("pairs --images pairs", "photos of a COCO file"),
+        ("pairs --images pairs", "go with a COCO file"),
         ("pairs --zero-is-region", "Name their folder"),
         ("pairs --predictions gone", "gone does not exist"),
     ],

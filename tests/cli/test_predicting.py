@@ -3,13 +3,12 @@ from pathlib import Path
 
 import pytest
 
-from detecture.model import prediction
 from tests.model.fakes import Bands, run_detecture, save_photo
 
 
 @pytest.fixture
 def bands(monkeypatch):
-    monkeypatch.setattr(prediction, "load_method", lambda **_: Bands())
+    monkeypatch.setattr("detecture.model.methods.load_method", lambda *_, **__: Bands())
     save_photo(Path("a.jpg"))
 
 

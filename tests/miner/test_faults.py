@@ -31,8 +31,13 @@ def jobs(sources):
     """Each job as a function with its arguments, and how its result is read."""
     corpus, run = sources / "corpus", sources / "run"
     return {
-        "mine": (mine, ["ade20k"], {"root": corpus, "workers": 2}, contents_of),
-        "augment": (augment, [run, corpus / "images"], {"strengths": [1], "workers": 2}, contents_of),
+        "mine": (mine, ["ade20k"], {"root": corpus, "annotator": "measured", "workers": 2}, contents_of),
+        "augment": (
+            augment,
+            [run, corpus / "images"],
+            {"strengths": [1], "annotator": "measured", "workers": 2},
+            contents_of,
+        ),
         "export-hf": (export_hf, [run], {}, files_in),
         "export": (export, [run, "metadata-json"], {}, files_in),
     }

@@ -36,6 +36,13 @@ def test_ade20k_loads_with_179_described_samples(data):
     )
 
 
+def test_a_new_export_in_the_same_place_is_not_read_from_the_cache_of_the_old(demo_run):
+    before = datasets.load_dataset(str(export_hf().out), split="val")["id"]
+    first = next(Run(demo_run).samples())
+    Run(demo_run).decisions.append([Decision(id=first.id, digest=first.digest, dropped=True)])
+    assert list(datasets.load_dataset(str(export_hf().out), split="val")["id"]) == list(before)[1:]
+
+
 @pytest.mark.parametrize("images", [True, False])
 def test_each_split_loads_and_the_cards_example_runs(demo_run, images, monkeypatch, capsys):
     monkeypatch.setattr(hugging_face, "SHARD_BYTES", 20_000)
