@@ -13,6 +13,7 @@ import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 from PIL.ImageFile import ImageFile
 
+from . import jpeg
 from .rejection import Reason, Unusable
 
 MAX_PIXELS = 120_000_000
@@ -21,8 +22,7 @@ SUFFIXES = frozenset(
     (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".ppm", ".pgm", ".avif")
 )
 LOSSLESS_PIXELS = 4_000_000  # a photo that must be encoded again is PNG up to here, and JPEG above
-_JPEG_END, _PNG_END = b"\xff\xd9", b"IEND\xaeB`\x82"
-_ENDINGS = {"JPEG": _JPEG_END, "MPO": _JPEG_END, "PNG": _PNG_END}
+_ENDINGS = {"JPEG": jpeg.END, "MPO": jpeg.END, "PNG": b"IEND\xaeB`\x82"}
 _TURNS = "FLIP_LEFT_RIGHT", "ROTATE_180", "FLIP_TOP_BOTTOM", "TRANSPOSE", "ROTATE_270", "TRANSVERSE", "ROTATE_90"
 _UPRIGHT = {orientation: Image.Transpose[turn] for orientation, turn in enumerate(_TURNS, 2)}
 # The ways in which Pillow reports damage.
@@ -58,13 +58,15 @@ def check_size(width: int, height: int) -> None:
 
 def read_header(file: IO[bytes]) -> Header:
     """A photo's size and orientation. It is decoded only if its last bytes hint that it was cut short."""
+    if (shape := jpeg.plain_shape(file.read(4096))) and _ends_with(file, jpeg.END):  # far quicker than Pillow
+        check_size(shape[1], shape[0])
+        return Header(shape, orientation=1)
+    file.seek(0)
     with open_image(file) as image:
         header = Header((image.height, image.width), _orientation(image))
-        if ending := _ENDINGS.get(image.format or ""):
-            file.seek(-len(ending), os.SEEK_END)
-            if file.read() != ending:
-                image.draft(None, (1, 1))
-                image.load()
+        if (ending := _ENDINGS.get(image.format or "")) and not _ends_with(file, ending):
+            image.draft(None, (1, 1))
+            image.load()
     return header
 
 
@@ -89,7 +91,7 @@ def clean_photo(data: bytes) -> bytes:
     """The photo as it is stored: upright RGB with no metadata. An upright colour JPEG keeps its exact pixels."""
     with open_image(io.BytesIO(data)) as image:
         if image.format in ("JPEG", "MPO") and image.mode == "RGB" and _orientation(image) == 1:
-            stripped = _without_metadata(data)
+            stripped = jpeg.without_metadata(data)
             check = Image.open(io.BytesIO(stripped))
             check.draft("L", (1, 1))  # reads every coded block, at half the cost of full size
             check.load()
@@ -120,6 +122,11 @@ def shrunk(size: tuple[int, int], longest_side: int) -> tuple[int, int]:
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
+def _ends_with(file: IO[bytes], ending: bytes) -> bool:
+    file.seek(-len(ending), os.SEEK_END)
+    return file.read() == ending
+
+
 def _orientation(image: Image.Image) -> int:
     # Pillow gives a TIFF upright by itself. It would decode a whole PNG to look for tags, so ask only if there are any.
     if image.format == "TIFF" or not image.info.keys() & {"exif", "xmp", "Raw profile type exif"}:
@@ -136,19 +143,3 @@ def as_rgb(image: Image.Image) -> Image.Image:
     if image.has_transparency_data:  # on white, as viewers show it: pixels that were hidden stay hidden
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image if image.mode == "RGB" else image.convert("RGB")
-
-
-def _without_metadata(jpeg: bytes) -> bytes:
-    """A JPEG less its EXIF, XMP, comments, thumbnails and whatever follows its end. The colour profile stays."""
-    kept, at = [jpeg[:2]], 2
-    while (at := jpeg.index(b"\xff", at)) and (marker := jpeg[at + 1]) != 0xDA:  # up to the first scan
-        if marker in (0x00, 0xFF):  # padding
-            at += 1
-            continue
-        segment = jpeg[at : at + 2 + int.from_bytes(jpeg[at + 2 : at + 4])]
-        is_metadata = 0xE0 <= marker <= 0xEF or marker == 0xFE
-        if not is_metadata or segment.startswith((b"JFIF\0", b"ICC_PROFILE\0", b"Adobe"), 4):
-            kept.append(segment)
-        at += len(segment)
-    end = jpeg.find(_JPEG_END, at)
-    return b"".join(kept) + (jpeg[at : end + 2] if end > 0 else jpeg[at:])
