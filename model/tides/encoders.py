@@ -13,6 +13,7 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedTokeniz
 from transformers.utils.constants import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 
 from detecture.miner.cache import cache_folder
+from detecture.miner.progress import say
 from detecture.model.backbones import frozen, pretrained
 from detecture.model.pixels import HALF, Statistics, normalised, squash
 from detecture.schemas import DetectureError
@@ -36,6 +37,7 @@ class Encoder(ABC):
         weights = b"".join(one.flatten()[:16].float().cpu().numpy().tobytes() for one in self.model.parameters())
         path = cache_folder() / "texts" / f"{digest_of(weights, ascii(list(prompts)).encode())[:32]}.safetensors"
         if not path.exists():
+            say(f"Embedding {len(prompts):,} names; this happens once.")
             write_file(path, save({"texts": self._embed(prompts).cpu()}))
         return load_file(path)["texts"].to(self.model.device)
 
