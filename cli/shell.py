@@ -56,7 +56,7 @@ def _with_plain_errors(command: Callable[..., None]) -> Callable[..., None]:
         except BrokenPipeError:
             raise
         except OSError as error:
-            fail(f"{error.filename}: {error.strerror}." if error.filename and error.strerror else str(error))
+            fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
         except ModuleNotFoundError as error:
             if error.name not in (*MODEL_LIBRARIES, "ray"):
                 raise
