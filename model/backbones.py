@@ -49,6 +49,16 @@ def frozen(loader: Any, name: str | Path, device: torch.device) -> Any:
     return pretrained(loader, name, dtype=fast_dtype(device)).to(device).eval().requires_grad_(False)
 
 
+def model_name(name: str | Path) -> str:
+    """A Hub id as it is, and a folder as a path that holds from any working folder."""
+    folder = Path(name).expanduser()
+    return str(folder.resolve()) if folder.is_dir() else str(name)
+
+
+def unit(embeddings: torch.Tensor) -> torch.Tensor:
+    return torch.nn.functional.normalize(embeddings.float(), dim=-1)
+
+
 def require_memory(vlm: str, device: torch.device, factor: float, advice: str) -> None:
     """Refuse, before its weights are fetched, an image-text model if `factor` times their size is not free."""
     config = pretrained(AutoConfig, vlm, trust_remote_code=False)

@@ -26,13 +26,14 @@ class PhotoFile(NamedTuple):
     path: Path
 
 
-def find_photos(arguments: Iterable[str | Path]) -> list[Path]:
+def find_photos(arguments: str | Path | Iterable[str | Path]) -> list[Path]:
     """The named files, and the photos at any depth in the named folders, each once. Earlier outputs are left out."""
 
     @cache
     def holds_outputs(folder: Path) -> bool:
         return (folder / MARKER).exists() or (folder != folder.parent and holds_outputs(folder.parent))
 
+    arguments = [arguments] if isinstance(arguments, str | Path) else arguments
     photos: dict[Path, Path] = {}
     for argument in (Path(argument).expanduser() for argument in arguments):
         if not argument.exists():

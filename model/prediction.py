@@ -65,7 +65,7 @@ def predict(
     """
     started = time.monotonic()
     check_count(k)
-    paths = find_photos([photos] if isinstance(photos, str | Path) else photos)
+    paths = find_photos(photos)
     describer = None if annotator is None else Describer(annotator, Path(out).expanduser(), device, claude)
     method = method or load_method(device=device)
     with output_folder(out, "predict", {"method": method.name}) as folder:

@@ -16,6 +16,7 @@ from detecture.schemas.staging import staged_folder
 from ..masks import decode_mask
 from ..photos import encode_png, photo_suffix
 from ..progress import progress
+from ..rle import encode_rle
 from ..selection import select
 from .report import EXPORTS, ExportReport, left_out_of
 
@@ -64,9 +65,9 @@ def _coco(folder: Path, samples: Placed) -> Any:
         images.append({"id": len(images) + 1, "file_name": photo.removeprefix("images/"), **size, **_about(sample)})
         labels = np.asfortranarray(decode_mask(sample.label_map))
         for region in sample.regions:
-            encoded = rle.encode((labels == region.label).view(np.uint8))
+            encoded = encode_rle(labels == region.label)
             place = {"id": len(annotations) + 1, "image_id": len(images), "iscrowd": 0}
-            shape = {"segmentation": encoded | {"counts": encoded["counts"].decode()}}
+            shape = {"segmentation": encoded}
             annotations.append(place | shape | {"bbox": rle.toBbox(encoded).tolist()} | region.model_dump())
     names = sorted({annotation["class_name"] or UNNAMED for annotation in annotations})
     ids = {name: id_ for id_, name in enumerate(names, 1)}

@@ -8,10 +8,8 @@ import numpy as np
 import torch
 from transformers import SiglipVisionModel
 
-from detecture.model.backbones import SIGLIP, frozen
+from detecture.model.backbones import SIGLIP, frozen, unit
 from detecture.model.pixels import HALF, normalised, squash
-
-from .words import unit
 
 SCENE_SIDE = 224  # the size that it learnt at
 CROP_SIDE = 160  # names a texture as well as 224 does, in half the time; 112 does not

@@ -14,7 +14,7 @@ from detecture.miner.annotators.looks import SIDE, measure_looks
 from detecture.miner.annotators.measured import told_apart
 from detecture.miner.kinds import plain_name
 from detecture.miner.samples import pixels_of
-from detecture.model.backbones import QWEN, SMOLVLM, frozen, pretrained, require_memory
+from detecture.model.backbones import QWEN, SMOLVLM, frozen, model_name, pretrained, require_memory
 from detecture.model.device import pick_device
 from detecture.model.pixels import squash
 from detecture.schemas import Description, Sample
@@ -31,9 +31,8 @@ class VlmAnnotator:
     """The model gives the appearance, and the name where the corpus has none. The position is measured."""
 
     def __init__(self, model: str | Path = QWEN, device: str | None = None) -> None:
-        folder = Path(model).expanduser()
-        self.model, self.device = str(folder if folder.is_dir() else model), pick_device(device)
-        self.name = f"vlm:{folder.resolve().name if folder.is_dir() else model}"  # exports must hold no path
+        self.model, self.device = model_name(model), pick_device(device)
+        self.name = f"vlm:{Path(self.model).name if Path(self.model).is_dir() else model}"  # exports must hold no path
 
     def annotate(self, samples: Samples, save: Save) -> None:
         annotate_each(self.describe, self.name, samples, save, threads=1)

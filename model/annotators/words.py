@@ -10,7 +10,7 @@ import torch
 from transformers import PreTrainedTokenizerFast, SiglipTextModel
 
 from detecture.miner.classes import Kind
-from detecture.model.backbones import SIGLIP, pretrained
+from detecture.model.backbones import SIGLIP, pretrained, unit
 from detecture.schemas.files import atomic
 
 # They ship with the package: computing them takes as long as describing dozens of photos.
@@ -64,10 +64,6 @@ def embed(words: list[Prompts]) -> np.ndarray:
         with torch.inference_mode():
             rows.append(unit(model(ids).pooler_output).mean(0))
     return unit(torch.stack(rows)).numpy()
-
-
-def unit(embeddings: torch.Tensor) -> torch.Tensor:
-    return torch.nn.functional.normalize(embeddings.float(), dim=-1)
 
 
 def _embeddings(words: list[Prompts]) -> np.ndarray:

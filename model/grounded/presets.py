@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field
 
-from detecture.model.backbones import DINO, QWEN, SAM2, SMOLVLM
+from detecture.model.backbones import DINO, QWEN, SAM2, SMOLVLM, model_name
 from detecture.schemas import DetectureError
 from detecture.schemas.records import Record
 
@@ -75,9 +75,3 @@ def architecture_of(preset: str, **models: str | Path | None) -> Architecture:
     if "dino" in named and not PRESETS[preset].dino:
         raise DetectureError(f"The {preset} preset uses no DINOv2. Leave out --dino.")
     return PRESETS[preset].replace(**named)
-
-
-def model_name(name: str | Path) -> str:
-    """A Hub id as it is, and a folder as a path that holds wherever the checkpoint is used."""
-    folder = Path(name).expanduser()
-    return str(folder.resolve()) if folder.is_dir() else str(name)

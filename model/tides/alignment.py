@@ -1,4 +1,4 @@
-"""Stages A and B: how well each text fits each patch of a photo, and which classes may be in it."""
+"""Stage A: how well each text fits each patch of a photo, and each whole window."""
 
 import math
 from collections.abc import Iterator

@@ -15,6 +15,7 @@ from detecture.miner.drawing import colour_of, draw_overlay
 from detecture.miner.photos import decode_photo, encode_jpeg
 from detecture.miner.progress import progress, say
 from detecture.miner.rejection import Unusable
+from detecture.miner.rle import encode_rle
 from detecture.miner.text import printable
 from detecture.model.output_folder import output_folder, read_output_info
 from detecture.model.photo_files import PhotoFile, find_photos, name_photos, read_photo_file
@@ -65,7 +66,7 @@ def instances(
 ) -> InstancesReport:
     """Find every instance of the classes in each photo, named or in a named folder. The same call resumes."""
     started, finder = time.monotonic(), InstanceFinder(classes, settings, device)
-    paths = find_photos([photos] if isinstance(photos, str | Path) else photos)
+    paths = find_photos(photos)
     with output_folder(out, "instances", {"classes": finder.classes, **finder.settings.model_dump()}) as folder:
         report = InstancesReport(folder)
         with progress("Finding instances", len(paths)) as advance:
@@ -131,10 +132,7 @@ def _read(path: Path) -> Found | None:
 
 
 def _detection(instance: Instance, shape: tuple[int, ...]) -> Detection:
-    encoded = rle.encode(np.asfortranarray(instance.mask(shape)).view(np.uint8))
-    return Detection(
-        name=instance.name, score=instance.score, segmentation=encoded | {"counts": encoded["counts"].decode()}
-    )
+    return Detection(name=instance.name, score=instance.score, segmentation=encode_rle(instance.mask(shape)))
 
 
 def _picture(photo: np.ndarray, found: list[Instance]) -> np.ndarray:

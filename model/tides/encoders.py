@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from safetensors.torch import load_file, save
 from torch import Tensor
-from torch.nn.functional import normalize, scaled_dot_product_attention
+from torch.nn.functional import scaled_dot_product_attention
 from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedTokenizerFast
 from transformers.utils.constants import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 
 from detecture.miner.cache import cache_folder
 from detecture.miner.progress import say
-from detecture.model.backbones import frozen, pretrained
+from detecture.model.backbones import frozen, pretrained, unit
 from detecture.model.pixels import HALF, Statistics, normalised, squash
 from detecture.schemas import DetectureError
 from detecture.schemas.files import write_file
@@ -47,7 +47,7 @@ class Encoder(ABC):
         ids = self.tokenizer(
             list(prompts), padding="max_length", truncation=True, max_length=length, return_tensors="pt"
         ).input_ids.to(self.model.device)
-        return _unit(torch.cat([self.model.get_text_features(batch).pooler_output for batch in ids.split(BATCH)]))
+        return unit(torch.cat([self.model.get_text_features(batch).pooler_output for batch in ids.split(BATCH)]))
 
     def score_patches(self, pictures: Sequence[np.ndarray], texts: Tensor) -> tuple[np.ndarray, np.ndarray]:
         """The (pictures, K) cosines, and the (pictures, side, side, K) scores of their patches."""
@@ -71,7 +71,7 @@ class Siglip(Encoder):
         seen = self.model.vision_model(pixels)
         tokens = seen.last_hidden_state
         patches = self.model.vision_model.head(tokens.flatten(0, 1)[:, None]).view(tokens.shape)
-        return _unit(seen.pooler_output) @ texts.T, _unit(patches) @ texts.T
+        return unit(seen.pooler_output) @ texts.T, unit(patches) @ texts.T
 
 
 class ClipSurgery(Encoder):
@@ -93,7 +93,7 @@ class ClipSurgery(Encoder):
             dense = dense + attention.out_proj(attended.transpose(1, 2).flatten(2))
             stream = block(stream, None)
         tokens = torch.cat([stream[:, :1], dense[:, 1:]], dim=1)
-        cosines = _unit(self.model.visual_projection(vision.post_layernorm(tokens))) @ texts.T
+        cosines = unit(self.model.visual_projection(vision.post_layernorm(tokens))) @ texts.T
         weighted = cosines[:, 1:] * (2 * cosines[:, :1]).softmax(dim=-1) * len(texts)
         return cosines[:, 0], weighted - weighted.mean(dim=-1, keepdim=True)  # less what all classes share
 
@@ -105,7 +105,3 @@ def load_encoder(name: str, device: torch.device) -> Encoder:
     if kind == "clip":
         return ClipSurgery(frozen(AutoModel, name, device), pretrained(AutoTokenizer, name))
     raise DetectureError(f"{name} is a {kind} model. The encoder must be a SigLIP or a CLIP.")
-
-
-def _unit(embeddings: Tensor) -> Tensor:
-    return normalize(embeddings.float(), dim=-1)
