@@ -3,14 +3,14 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PACKAGES := cli data_cards miner model schemas
 
-.PHONY: demo test lint types browser
+.PHONY: demo test lint types
 
 demo: $(VENV)/.base
 	$(BIN)/detecture-miner mine demo --annotator measured
 	$(BIN)/detecture-miner export-hf runs/demo-val
 	$(BIN)/detecture-miner review runs/demo-val --no-open
 
-test: $(VENV)/.all browser lint types
+test: $(VENV)/.all lint types
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: $(VENV)/.all
@@ -21,11 +21,6 @@ lint: $(VENV)/.all
 types: $(VENV)/.all
 	mkdir -p $(VENV)/types && ln -sfn "$(CURDIR)" $(VENV)/types/detecture
 	cd $(VENV)/types && ../bin/mypy --config-file "$(CURDIR)/pyproject.toml" $(PACKAGES:%=-p detecture.%)
-
-# The pages are tested in Chromium. Where it cannot be installed unasked, those tests skip and say so.
-browser:
-	@command -v chromium chromium-browser google-chrome >/dev/null || [ "$$(id -u)" != 0 ] || ! command -v apt-get >/dev/null \
-		|| (apt-get update -qq && apt-get install -y -qq --no-install-recommends chromium >/dev/null)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

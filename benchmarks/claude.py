@@ -11,7 +11,7 @@ from detecture.miner.annotators.claude.request import CHARACTERS_PER_TOKEN, PIXE
 from detecture.schemas import Run, Sample
 from tests.claude_server import ClaudeServer
 
-from .measure import DATA, MINER, report, scratch, timed
+from .measure import DATA, MINER, report, run_benchmark, scratch, timed
 
 MOST_IMAGE_TOKENS = 1600  # the API shrinks a larger picture
 
@@ -49,4 +49,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)

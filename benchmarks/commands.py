@@ -2,7 +2,7 @@
 
 import shlex
 
-from .measure import DATA, MINER, scratch, timed
+from .measure import DATA, MINER, run_benchmark, scratch, timed
 from .mining import linked_corpus
 
 SIZES = 1_500, 15_000
@@ -32,4 +32,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)

@@ -3,7 +3,7 @@
 import json
 import tomllib
 
-from .measure import DATA, MODEL, ROOT, report, scratch, timed
+from .measure import DATA, MODEL, ROOT, report, run_benchmark, scratch, timed
 
 PHOTOS = 4
 
@@ -30,4 +30,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)

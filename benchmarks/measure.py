@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from typing import NamedTuple
 ROOT = Path(__file__).parents[1]
 DATA = ROOT.parent / "shared" / "data"
 MINER, MODEL = (Path(sys.executable).with_name(name) for name in ("detecture-miner", "detecture"))
+_missed: list[str] = []
 
 
 class Cost(NamedTuple):
@@ -61,3 +62,12 @@ def report(name: str, value: float, unit: str = "×", least: float | None = None
     met = (least is None or value >= least) and (most is None or value <= most)
     verdict = f"  ({target}: {'met' if met else 'MISSED'})" if target else ""
     print(f"{name:<64}{value:>10,.2f} {unit}{verdict}", flush=True)
+    if not met:
+        _missed.append(name.strip())
+
+
+def run_benchmark(benchmark: Callable[[], None]) -> None:
+    """Run a benchmark to its end, and exit with status 1 if it missed a target."""
+    benchmark()
+    if _missed:
+        sys.exit(f"Missed: {'; '.join(_missed)}")

@@ -4,7 +4,7 @@ import sys
 from itertools import cycle
 from pathlib import Path
 
-from .measure import DATA, MINER, ROOT, Cost, report, scratch, timed
+from .measure import DATA, MINER, ROOT, Cost, report, run_benchmark, scratch, timed
 
 MASKS, FEW_MASKS = 20_000, 2_000
 
@@ -31,7 +31,8 @@ def mining(corpus: Path, *options: object, workers: int = 1) -> Cost:
     return min(costs)
 
 
-def main(real: Path) -> None:
+def main() -> None:
+    real = Path(sys.argv[1]) if sys.argv[1:] else DATA / "ade20k"
     with scratch() as folder:
         large, small = linked_corpus(folder / "large", MASKS, real), linked_corpus(folder / "small", FEW_MASKS, real)
         few = mining(small, "--annotator", "none")
@@ -42,7 +43,7 @@ def main(real: Path) -> None:
         full_on_two = mining(large, "--annotator", "none", workers=2)
 
     print(f"{MASKS:,} masks: released {released:.1f} s; --score-only {scores}; --annotator none {full}")
-    report("--score-only, one core, against the released algorithm", released / scores.seconds, least=10)
+    report("--score-only, one core, against the released algorithm", released / scores.seconds, least=12)
     report("--annotator none, one core, against the released algorithm", released / full.seconds, least=5)
     report("--score-only, two workers against one", scores.seconds / scores_on_two.seconds, least=1.7)
     report("--annotator none, two workers against one", full.seconds / full_on_two.seconds, least=1.7)
@@ -52,4 +53,4 @@ def main(real: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if sys.argv[1:] else DATA / "ade20k")
+    run_benchmark(main)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from .measure import DATA, MODEL, report, scratch, timed
+from .measure import DATA, MODEL, report, run_benchmark, scratch, timed
 
 SECONDS, GIGABYTES = 3, 3
 LARGE = 6000, 4000
@@ -63,4 +63,4 @@ def enlarged(source: Path, target: Path) -> Path:
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)

@@ -9,7 +9,7 @@ from PIL import Image
 from scipy import ndimage
 
 from detecture.miner.classes import Kind
-from detecture.miner.sources.ade20k import ade20k_classes
+from detecture.miner.classes.ade20k import ade20k_classes
 
 IS_TEXTURE = ade20k_classes("released").kinds == Kind.TEXTURE
 EIGHT_NEIGHBOURS = ndimage.generate_binary_structure(2, 2)

@@ -11,13 +11,14 @@ from pathlib import Path
 from playwright.sync_api import Browser, sync_playwright
 
 from detecture.miner import mine
-from detecture.miner.shard import shard_path
+from detecture.miner.runs.shard import shard_path
 from detecture.schemas import Run, tables
+from detecture.schemas.base import digest_of
 from detecture.schemas.parquet import write_rows
-from detecture.schemas.records import Counts, digest_of
 from detecture.schemas.run import SAMPLES, SCORES
+from detecture.schemas.run_info import Counts
 
-from .measure import DATA, MINER, report, scratch, timed
+from .measure import DATA, MINER, report, run_benchmark, scratch, timed
 
 USABLE_SECONDS, VISITS, SHARD_SIZE = 2, 3, 100
 # The cards, the chosen photo under its outlines, and the terms of its score.
@@ -89,4 +90,4 @@ def visit(browser: Browser, address: Path, samples: int) -> list[float]:
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)

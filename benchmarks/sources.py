@@ -6,6 +6,7 @@ import time
 import tracemalloc
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -15,16 +16,22 @@ import datasets
 import numpy as np
 from PIL import Image
 
-from benchmarks.measure import DATA, MINER, report, scratch, timed
-from detecture.miner.corpus_shard import shards_of
-from detecture.miner.masks import decode_mask_pixels
-from detecture.miner.recipe import load_recipe
-from detecture.miner.scoring import score_mask
+from benchmarks.measure import DATA, MINER, report, run_benchmark, scratch, timed
+from detecture.miner.classes.ade20k import ade20k_classes
+from detecture.miner.imaging.masks import decode_mask_pixels
+from detecture.miner.runs.corpus_shard import shards_of
 from detecture.miner.sources import list_source
-from detecture.miner.sources.ade20k import ade20k_classes
+from detecture.miner.stages.recipe import load_recipe
+from detecture.miner.stages.regions import find_regions
+from tests.support import score_mask
 
 Pair = tuple[Path, Path]  # a photo and its mask
-DECODERS = "masks", "mask_colours", "sources.coco_masks", "sources.ade20k_full"  # the modules that decode masks
+DECODERS = (
+    "imaging.masks",
+    "imaging.mask_colours",
+    "sources.coco.masks",
+    "sources.ade20k_full",
+)  # the modules that decode masks
 NAMES = {id_: info.name for id_, info in ade20k_classes().by_id.items()}
 COLOURS = np.array([(id_, 7 * id_ % 256, 3 * id_ % 256) for id_ in NAMES], np.uint8)
 
@@ -103,6 +110,8 @@ def beyond_decoding(source: str, options: dict[str, Any]) -> Callable[[], float]
     recipe = load_recipe()
     corpus = list_source(source, recipe, **options)
 
+    shards = shards_of(corpus, partial(score_mask, classes=corpus.classes, recipe=recipe), recipe.accept, True)
+
     def measure() -> float:
         decoding = 0.0
 
@@ -117,7 +126,7 @@ def beyond_decoding(source: str, options: dict[str, Any]) -> Callable[[], float]
             for module in DECODERS:
                 patches.enter_context(patch(f"detecture.miner.{module}.decode_mask_pixels", decode))
             started = time.process_time()
-            rows = [row for shard in shards_of(corpus, corpus.items, recipe, True) for row, _ in shard.outcomes()]
+            rows = [row for shard in shards for row, _ in shard.mined_images()]
             seconds = time.process_time() - started
         assert all("score" in row for row in rows), source
         return seconds - decoding
@@ -141,7 +150,7 @@ def cost_of(root: Path, table: Path) -> np.ndarray:
     started = time.process_time()
     for item in corpus.items:
         assert item.mask
-        score_mask(item.mask.read(), corpus.classes, recipe).label_map()
+        find_regions(item.mask.read(), corpus.classes, recipe).label_map()
     cost = np.array([time.process_time() - started, tracemalloc.get_traced_memory()[1]])
     tracemalloc.stop()
     return cost
@@ -188,4 +197,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)

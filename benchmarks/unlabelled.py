@@ -7,12 +7,12 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from detecture.miner import mine
-from detecture.model.evaluation.cases import half_of
 from detecture.model.evaluation.intervals import bootstrap
 from detecture.model.labelling import PhotoLabeller
 from detecture.schemas import Run
+from detecture.schemas.scenes import half_of
 
-from .measure import DATA, scratch
+from .measure import DATA, run_benchmark, scratch
 
 
 def compare(title: str, found: list[dict], truth: dict[str, bool], base_rate: float) -> None:
@@ -58,4 +58,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)

@@ -7,11 +7,11 @@ from sklearn.metrics import roc_auc_score
 
 from detecture.miner import mine
 from detecture.miner.samples import pixels_of
-from detecture.model.evaluation.cases import half_of
 from detecture.model.verification import MIXED, SIMILAR, FeatureVerifier, distinctness, mixture, touch
 from detecture.schemas import Run
+from detecture.schemas.scenes import half_of
 
-from .measure import DATA, scratch
+from .measure import DATA, run_benchmark, scratch
 
 LARGE = 0.08  # of the photo
 
@@ -42,4 +42,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)

@@ -10,7 +10,7 @@ from . import options as o
 from .shell import Json, show
 
 if TYPE_CHECKING:
-    from detecture.miner.drafting import DraftReport
+    from detecture.miner.classes.drafting import DraftReport
 
 
 def classes(
@@ -49,7 +49,7 @@ def classes(
 
 
 def _summary(report: "DraftReport") -> str:
-    from detecture.miner.text import counted
+    from detecture.miner.support.text import counted
 
     lines = [f"{report.out}: the classes of {counted(report.masks, 'mask')}", ""]
     lines += [f"  {kind:<10}{count:>7,}" for kind, count in report.kinds.items() if count]

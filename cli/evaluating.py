@@ -88,7 +88,7 @@ def evaluate(
 
 
 def evaluation_summary(report: "EvaluationReport") -> str:
-    from detecture.miner.text import counted
+    from detecture.miner.support.text import counted
     from detecture.model.evaluation.report import TITLES
     from detecture.model.evaluation.run import PAGE
 

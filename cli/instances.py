@@ -29,7 +29,7 @@ def instances(
     It writes a COCO file, and a picture of each photo. The same command resumes.
     """
     from detecture import model
-    from detecture.miner.text import counted
+    from detecture.miner.support.text import counted
 
     report = model.instances(photos, classes, out=out, settings=settings_of(setting), device=device)
     show(report, as_json, _summary)
@@ -55,7 +55,7 @@ def settings_of(changes: list[str] | None) -> "Settings | None":
 
 
 def _summary(report: "InstancesReport") -> str:
-    from detecture.miner.text import counted
+    from detecture.miner.support.text import counted
     from detecture.model.tides.command import COCO_FILE
 
     found = f"{counted(report.counts.total(), 'instance')} in {counted(len(report.ids), 'photo')}"
@@ -66,7 +66,7 @@ def _summary(report: "InstancesReport") -> str:
 
 
 def instances_evaluation_summary(report: "InstancesEvaluation") -> str:
-    from detecture.miner.text import counted
+    from detecture.miner.support.text import counted
     from detecture.model.tides.evaluation import FIGURES
 
     half = f" ({report.half} half)" if report.half else ""

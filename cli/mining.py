@@ -58,7 +58,6 @@ def mine(
         from detecture.model.labelling import PhotoLabeller
 
         labeller = PhotoLabeller(device, objects or "patches")
-        annotator = "vocabulary" if annotator == "auto" and not dry_run else annotator
     elif objects:
         fail("--objects goes with the source photos.")
     if verify:
@@ -73,8 +72,10 @@ def mine(
             out=out,
             recipe=recipe,
             threshold=threshold,
-            annotator=o.annotator_for(annotator, model, device),
-            claude=miner.ClaudeOptions(model, price, max_cost, batch, dry_run),
+            annotator=annotator,
+            model=model,
+            device=device,
+            claude=miner.ClaudeOptions(None, price, max_cost, batch, dry_run),
             verifier=verifier,
             score_only=score_only,
             limit=limit,
@@ -114,9 +115,12 @@ def annotate(
 
     from .summaries import annotate_summary
 
-    claude = miner.ClaudeOptions(model, price, max_cost, batch, dry_run, concurrency, timeout)
-    chosen = o.annotator_for(annotator, model, device)
-    _finish(lambda: miner.annotate(run, chosen, replace=replace, claude=claude), as_json, annotate_summary)
+    claude = miner.ClaudeOptions(None, price, max_cost, batch, dry_run, concurrency, timeout)
+    _finish(
+        lambda: miner.annotate(run, annotator, replace=replace, claude=claude, model=model, device=device),
+        as_json,
+        annotate_summary,
+    )
 
 
 def augment(
@@ -141,7 +145,7 @@ def augment(
 ) -> None:
     """Make a training run by blending texture photos into each region."""
     from detecture import miner
-    from detecture.miner.augmentation import STRENGTHS
+    from detecture.miner.augmenting.variants import STRENGTHS
 
     from .summaries import augment_summary
 
@@ -152,8 +156,10 @@ def augment(
             out=out,
             strengths=strength or STRENGTHS,
             seed=seed,
-            annotator=o.annotator_for(annotator, model, device),
-            claude=miner.ClaudeOptions(model, price, max_cost, batch, dry_run),
+            annotator=annotator,
+            model=model,
+            device=device,
+            claude=miner.ClaudeOptions(None, price, max_cost, batch, dry_run),
             workers=workers,
             engine=engine,
             ray_address=ray_address,
@@ -178,8 +184,8 @@ def explain(
 
 def _finish(job: Callable[[], Any], as_json: bool, render: Callable[[Any], str]) -> None:
     """Print a job's summary even if describing stopped, and fail if any sample could not be described."""
-    from detecture.miner.annotation import AnnotationStopped
-    from detecture.miner.text import counted
+    from detecture.miner.annotators.loop import AnnotationStopped
+    from detecture.miner.support.text import counted
 
     try:
         report = job()

@@ -1,12 +1,9 @@
 """Options that several commands share, so that each has one name and one meaning."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
-
-if TYPE_CHECKING:
-    from detecture.miner.annotators import Annotator
 
 RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A folder that `mine` or `augment` wrote.")]
 Workers = Annotated[int | None, typer.Option(help="Worker processes. [default: one for each core]")]
@@ -47,16 +44,3 @@ Setting = Annotated[
 Checkpoint = Annotated[Path | None, typer.Option(help="A trained model's folder. [default: cluster frozen features]")]
 AnchorFree = Annotated[bool, typer.Option("--anchor-free", help="Checkpoint: look for descriptions less their names.")]
 SamText = Annotated[bool, typer.Option("--sam-text", help="paper checkpoint: give the words to SAM 3's text encoder.")]
-
-
-def annotator_for(name: str, model: str | None, device: str | None = None) -> "str | Annotator":
-    """The miner builds its own annotators from their names. A local model has to be handed to it."""
-    if name == "vocabulary":
-        from detecture.model.annotators.vocabulary import VocabularyAnnotator
-
-        return VocabularyAnnotator(device)
-    if name == "vlm":
-        from detecture.model.annotators.vlm import VlmAnnotator
-
-        return VlmAnnotator(model, device) if model else VlmAnnotator(device=device)
-    return name

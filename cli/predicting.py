@@ -9,7 +9,7 @@ from . import options as o
 from .shell import Json, fail, show
 
 if TYPE_CHECKING:
-    from detecture.model.prediction import PredictReport
+    from detecture.model.predicting.job import PredictReport
 
 SHOWN = 5  # photos whose regions, or whose faults, are printed
 
@@ -41,25 +41,27 @@ def predict(
 
     Each photo gets a label map, a JSON file and a picture. The same command resumes.
     """
-    from detecture.miner.annotation import AnnotationStopped
     from detecture.miner.annotators.claude.options import ClaudeOptions
-    from detecture.miner.text import counted
-    from detecture.model import load_method, prediction
+    from detecture.miner.annotators.loop import AnnotationStopped
+    from detecture.miner.support.text import counted
+    from detecture.model import load_method
+    from detecture.model.predicting import job
 
     if no_describe and (annotator != "auto" or dry_run):
         fail("--no-describe runs no annotator, so it takes neither --annotator nor --dry-run.")
     if model and annotator not in ("vlm", "claude"):
         fail("--model names the model of --annotator vlm or --annotator claude. Add one of them.")
     try:
-        report = prediction.predict(
+        report = job.predict(
             photos,
             out=out,
             k=k,
             method=load_method(
                 checkpoint, textures=texture or (), anchor_free=anchor_free, sam_text=sam_text, device=device
             ),
-            annotator=None if no_describe else o.annotator_for(annotator, model, device),
-            claude=ClaudeOptions(model, price, max_cost, batch, dry_run),
+            annotator=None if no_describe else annotator,
+            model=model,
+            claude=ClaudeOptions(None, price, max_cost, batch, dry_run),
             device=device,
         )
     except AnnotationStopped as stop:
@@ -71,7 +73,7 @@ def predict(
 
 
 def predict_summary(report: "PredictReport") -> str:
-    from detecture.miner.text import counted
+    from detecture.miner.support.text import counted
 
     lines = []
     for result in report.results[:SHOWN]:

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import sys
+import warnings
 from collections.abc import Callable
 from functools import wraps
 from typing import Annotated, Any, NoReturn
@@ -31,13 +32,13 @@ def make_app(summary: str, *commands: Callable[..., None]) -> typer.Typer:
 def show(report: Any, as_json: bool, render: Callable[[Any], str]) -> None:
     from pydantic_core import to_json
 
-    from detecture.miner.text import printable
+    from detecture.miner.support.text import printable
 
     print(to_json(report, indent=2, inf_nan_mode="null").decode() if as_json else printable(render(report)))
 
 
 def fail(message: str, status: int = 1) -> NoReturn:
-    from detecture.miner.text import printable
+    from detecture.miner.support.text import printable
 
     print(f"Error: {printable(message)}", file=sys.stderr)
     raise typer.Exit(status)
@@ -47,6 +48,7 @@ def _with_plain_errors(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(**arguments: Any) -> None:
         gc.set_threshold(100_000)  # imports and listings make many objects and no garbage
+        warnings.filterwarnings("ignore", "Image size .* decompression bomb")  # Pillow's limit is below our own
         from detecture.schemas import DetectureError
 
         try:

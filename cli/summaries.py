@@ -5,13 +5,13 @@ import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from detecture.miner.text import counted
+from detecture.miner.support.text import counted
 
 if TYPE_CHECKING:
-    from detecture.miner.annotation import AnnotateReport
-    from detecture.miner.explanation import Explanation
     from detecture.miner.exports.report import ExportReport
-    from detecture.miner.mining import MineReport
+    from detecture.miner.runs.explanation import Explanation
+    from detecture.miner.runs.report import MineReport
+    from detecture.miner.stages.describing import AnnotateReport
 
 BAR = 40
 

@@ -4,30 +4,30 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .annotation import annotate as annotate
     from .annotators.claude.options import ClaudeOptions as ClaudeOptions
-    from .augmentation import augment as augment
-    from .drafting import draft_classes as draft_classes
-    from .explanation import explain as explain
+    from .augmenting.variants import augment as augment
+    from .classes.drafting import draft_classes as draft_classes
     from .exports.hugging_face import export_hf as export_hf
     from .exports.plain import export as export
     from .mining import mine as mine
     from .reviewing.decisions import apply_decisions as apply_decisions
     from .reviewing.page import review as review
-    from .verification import verify as verify
+    from .runs.explanation import explain as explain
+    from .runs.verification import verify as verify
+    from .stages.describing import annotate as annotate
 
 _MODULES = {
     "ClaudeOptions": "annotators.claude.options",
-    "annotate": "annotation",
+    "annotate": "stages.describing",
     "apply_decisions": "reviewing.decisions",
-    "augment": "augmentation",
-    "draft_classes": "drafting",
-    "explain": "explanation",
+    "augment": "augmenting.variants",
+    "draft_classes": "classes.drafting",
+    "explain": "runs.explanation",
     "export": "exports.plain",
     "export_hf": "exports.hugging_face",
     "mine": "mining",
     "review": "reviewing.page",
-    "verify": "verification",
+    "verify": "runs.verification",
 }
 __all__ = list(_MODULES)
 

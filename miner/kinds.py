@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from .classes import ClassInfo, Colour, Kind
-from .sources.ade20k import ade20k_classes
+from .classes.ade20k import ade20k_classes
 
 
 def kind_of(name: str) -> Kind:

@@ -1,8 +1,7 @@
-"""`mine`: all four stages, from a source to a run."""
+"""`mine`: the paper's four stages, from a source to a run."""
 
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -10,41 +9,38 @@ from typing import Any
 import numpy as np
 
 from detecture.schemas import DetectureError, Run, RunInfo
-from detecture.schemas.records import Counts
-from detecture.schemas.run import INFO
+from detecture.schemas.run import RUNS
 
-from .annotation import AnnotateReport, AnnotationStopped, describe_run
 from .annotators.base import Annotator
-from .annotators.choice import automatic, kind_of
+from .annotators.choice import AnnotatorRequest
 from .annotators.claude.options import ClaudeOptions
-from .corpus_shard import shards_of
-from .engines import Engine, choose_engine
-from .progress import say
-from .recipe import load_recipe
-from .rejection import SCORED
-from .run_writer import claim_run, write_shards
-from .shard import Shard
+from .runs.corpus_shard import shards_of
+from .runs.engines import Engine, choose_engine
+from .runs.report import MineReport, report_of
+from .runs.verification import Verifier, verify_run
+from .runs.writer import claim_run, write_shards
 from .sources import open_source
-from .sources.corpus import clean_id
-from .verification import Verifier, VerifyReport, verify_run
+from .sources.corpus import Corpus, clean_id
+from .stages.describing import AnnotateReport, describe_run
+from .stages.features import measure_features
+from .stages.recipe import Recipe, load_recipe
+from .stages.regions import find_regions
+from .stages.scoring import Scored, score_scene
 
-RUNS = Path("runs")
-BINS = 10
 
+def _four_stages(
+    corpus: Corpus, recipe: Recipe, run: Run, info: RunInfo, engine: Engine, request: AnnotatorRequest
+) -> AnnotateReport | None:
+    """The first three stages see one mask at a time, in the workers. The fourth sees the scenes that they accept."""
+    classes = corpus.classes
 
-@dataclass(frozen=True)
-class MineReport:
-    run: Path
-    recipe: str
-    threshold: float
-    score_only: bool
-    counts: Counts
-    examples: dict[str, str]  # for each fault in the files, the first such file
-    histogram: list[int]  # images whose score is in 0-10, 10-20, ... 90-100
-    best: str | None  # the id with the highest score
-    annotation: AnnotateReport | None
-    verification: VerifyReport | None
-    seconds: float
+    def judge(mask: np.ndarray) -> Scored:
+        regions = find_regions(mask, classes, recipe)  # 1
+        features = measure_features(regions, recipe)  # 2
+        return score_scene(regions, features, recipe)  # 3
+
+    write_shards(run, info, shards_of(corpus, judge, recipe.accept, run.score_only), engine, "Mining")
+    return describe_run(run, request)  # 4
 
 
 def mine(
@@ -57,6 +53,8 @@ def mine(
     threshold: float | None = None,
     annotator: str | Annotator = "auto",
     claude: ClaudeOptions | None = None,
+    model: str | None = None,
+    device: str | None = None,
     verifier: Verifier | None = None,
     score_only: bool = False,
     limit: int | None = None,
@@ -69,8 +67,7 @@ def mine(
 
     `source_options` are the keyword arguments of the source's `open_corpus`, such as `classes`.
     """
-    started = time.monotonic()
-    kind_of(annotator)
+    started, request = time.monotonic(), AnnotatorRequest("none" if score_only else annotator, claude, model, device)
     if limit is not None and limit < 1:
         raise DetectureError("--limit must be at least 1.")
     if score_only and verifier:
@@ -79,8 +76,17 @@ def mine(
     corpus = open_source(source, rules, root=root, split=split, **source_options)
     if not corpus.items:
         raise DetectureError(f"{corpus.root} holds no images for the source {source}. Check --root.")
-    shards = shards_of(corpus, corpus.items[:limit], rules, score_only)
-    info = RunInfo(
+    if not corpus.parallel and (engine != "local" or (workers or 1) > 1):
+        raise DetectureError(f"The source {source} runs its model in this process. Leave out --engine and --workers.")
+    where = choose_engine(engine, workers if corpus.parallel else 1, ray_address)
+    info = _info(source, corpus, rules, {"score_only": score_only, "limit": limit})
+    with claim_run(Path(out).expanduser() if out else RUNS / f"{source}-{corpus.split}", info, request) as run:
+        described = _four_stages(replace(corpus, items=corpus.items[:limit]), rules, run, info, where, request)
+        return report_of(run, described, verify_run(run, verifier) if verifier else None, started)
+
+
+def _info(source: str, corpus: Corpus, recipe: Recipe, settings: dict[str, Any]) -> RunInfo:
+    return RunInfo(
         tool_version=version("detecture"),
         source=source,
         split=corpus.split,
@@ -88,72 +94,7 @@ def mine(
         public=corpus.public,
         terms=corpus.terms,
         labelled_by=corpus.labelled_by,
-        recipe=rules.model_dump(mode="json"),
-        settings={"score_only": score_only, "limit": limit, "classes": corpus.classes.digest(), **corpus.settings},
+        recipe=recipe.model_dump(mode="json"),
+        settings=settings | {"classes": corpus.classes.digest()} | corpus.settings,
         annotator="none",
-    )
-    if not corpus.parallel and (engine != "local" or (workers or 1) > 1):
-        raise DetectureError(f"The source {source} runs its model in this process. Leave out --engine and --workers.")
-    where = choose_engine(engine, workers if corpus.parallel else 1, len(shards), ray_address)
-    folder = Path(out).expanduser() if out else RUNS / f"{source}-{corpus.split}"
-    annotator = "none" if score_only else annotator
-    return make_run(folder, info, shards, where, "Mining", annotator, claude, started, verifier)
-
-
-def make_run(
-    folder: Path,
-    info: RunInfo,
-    shards: Sequence[Shard],
-    engine: Engine,
-    label: str,
-    annotator: str | Annotator,
-    claude: ClaudeOptions | None,
-    started: float,
-    verifier: Verifier | None = None,
-) -> MineReport:
-    """Write or finish a run's shards, and verify and describe its samples."""
-    asked = kind_of(annotator)
-    kind, why = automatic(info.public) if asked == "auto" else (asked, "as asked")
-    if claude and claude.dry_run and asked == "auto":
-        kind, why = "claude", "a dry run shows what it would cost"
-    is_new = not (folder / INFO).exists()
-    with claim_run(folder, info.replace(annotator=kind)) as run:
-        if asked == "auto" and not is_new:
-            kind, why = run.info.annotator, "the run chose it before"
-        elif "none" not in (kind, run.info.annotator) and kind != run.info.annotator:
-            raise DetectureError(
-                f"{folder} holds a run described by {run.info.annotator}. Choose another --out, "
-                f"or change its descriptions with `annotate {folder} --annotator {kind} --replace`."
-            )
-        if not run.score_only:
-            say(f"Annotator: {kind} ({why}).")
-        write_shards(run, info, shards, engine, label)
-        verified = verify_run(run, verifier) if verifier else None
-        described = None if kind == "none" else describe_run(run, annotator, kind, claude=claude)
-        report = _report(run, described, verified, started)
-    if described and described.stopped:
-        raise AnnotationStopped(f"{described.stopped} The mined shards are kept in {folder}.", report)
-    return report
-
-
-def _report(
-    run: Run, annotation: AnnotateReport | None, verification: VerifyReport | None, started: float
-) -> MineReport:
-    assert run.info.counts
-    table = run.scores(["id", "score", "reason", "detail"])
-    scores = np.array(table["score"].to_pylist(), float)  # NaN where an image could not be read
-    reasons = table["reason"].to_pylist()
-    faults = [reason for reason in run.info.counts.rejected if reason not in SCORED]
-    return MineReport(
-        run=run.path,
-        recipe=run.info.recipe["name"],
-        threshold=run.info.recipe["accept"]["threshold"],
-        score_only=run.score_only,
-        counts=run.info.counts,
-        examples={reason: table["detail"][reasons.index(reason)].as_py() for reason in faults},
-        histogram=np.histogram(scores[~np.isnan(scores)], BINS, (0, 100))[0].tolist(),
-        best=table["id"][int(np.nanargmax(scores))].as_py(),
-        annotation=annotation,
-        verification=verification,
-        seconds=time.monotonic() - started,
     )

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from detecture.schemas import Region, Sample
-from detecture.schemas.records import digest_of
+from detecture.schemas.base import digest_of
 
 from .classes import ClassInfo
-from .masks import decode_mask, resize_labels
-from .photos import decode_photo, encode_png
+from .imaging.masks import decode_mask, resize_labels
+from .imaging.photos import decode_photo, encode_png
 
 
 def make_sample(

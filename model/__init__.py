@@ -7,12 +7,12 @@ if TYPE_CHECKING:
     from .evaluation.run import evaluate as evaluate
     from .grounded.importing import import_checkpoint as import_checkpoint
     from .methods import load_method as load_method
-    from .one_photo import draw as draw
-    from .one_photo import segment as segment
     from .partition import Method as Method
     from .partition import MethodFailed as MethodFailed
     from .partition import Partition as Partition
-    from .prediction import predict as predict
+    from .predicting.job import predict as predict
+    from .predicting.one_photo import draw as draw
+    from .predicting.one_photo import segment as segment
     from .tides.command import instances as instances
     from .tides.evaluation import evaluate_instances as evaluate_instances
     from .tides.finder import InstanceFinder as InstanceFinder
@@ -23,14 +23,14 @@ _MODULES = {
     "Method": "partition",
     "MethodFailed": "partition",
     "Partition": "partition",
-    "draw": "one_photo",
+    "draw": "predicting.one_photo",
     "evaluate": "evaluation.run",
     "evaluate_instances": "tides.evaluation",
     "import_checkpoint": "grounded.importing",
     "instances": "tides.command",
     "load_method": "methods",
-    "predict": "prediction",
-    "segment": "one_photo",
+    "predict": "predicting.job",
+    "segment": "predicting.one_photo",
     "train": "training.loop",
 }
 __all__ = list(_MODULES)

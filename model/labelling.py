@@ -9,12 +9,12 @@ from scipy.special import softmax
 from detecture.miner.classes import ClassInfo, ClassTable, Kind
 from detecture.schemas import DetectureError
 
-from .annotators.seeing import see_patches
+from .annotators.embedding import embed_patches
 from .annotators.words import KINDS, NAMES, name_fits
 from .clustering.method import Clustering
-from .edges import fitted
+from .networks.edges import fitted
+from .networks.pixels import winners
 from .partition import MAX_REGIONS
-from .pixels import winners
 
 OBJECT, AMBIGUOUS = MAX_REGIONS + 1, MAX_REGIONS + 2  # the ids after those of the regions
 LEAST_INSTANCE_SCORE = 0.3
@@ -54,6 +54,6 @@ class PhotoLabeller:
 
     def _kinds(self, photo: np.ndarray) -> np.ndarray:
         """(H, W): 0 for a texture, 1 for an object and 2 for what may be either."""
-        chances = softmax(100 * name_fits(see_patches(photo, self.method.device)), axis=2)
+        chances = softmax(100 * name_fits(embed_patches(photo, self.method.device)), axis=2)
         shares = np.stack([chances[..., kind == KINDS].sum(2) for kind in (Kind.TEXTURE, Kind.OBJECT, Kind.AMBIGUOUS)])
         return winners(fitted(torch.from_numpy(shares), photo), photo.shape)

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from detecture.schemas import DetectureError
-from detecture.schemas.records import digest_of
+from detecture.schemas.base import digest_of
 
-from .partition import MAX_REGIONS, Finder, Method, Partition
+from .partition import MAX_REGIONS, Method, Partition, PromptedMethod
 
 
 def load_method(
@@ -33,19 +33,19 @@ def load_method(
     from .grounded.method import Grounded
 
     trained = Grounded(checkpoint, device, anchor_free, sam_text)
-    return Told(trained, [textures] if isinstance(textures, str) else textures) if textures else trained
+    return FixedTextures(trained, [textures] if isinstance(textures, str) else textures) if textures else trained
 
 
-class Told:
+class FixedTextures:
     """Finds the same given textures in every photo."""
 
-    def __init__(self, finder: Finder, textures: Sequence[str]) -> None:
+    def __init__(self, method: PromptedMethod, textures: Sequence[str]) -> None:
         if len(textures) > MAX_REGIONS or not all(text.strip() for text in textures):
             raise DetectureError(f"Give from 1 to {MAX_REGIONS} of --texture, each with some words.")
-        self.finder, self.textures, self.name = finder, textures, finder.name
-        self.revision = f"{finder.revision}-{digest_of(ascii(list(textures)).encode())[:16]}"
+        self.method, self.textures, self.name = method, textures, method.name
+        self.revision = f"{method.revision}-{digest_of(ascii(list(textures)).encode())[:16]}"
 
     def partition(self, photo: np.ndarray, k: int | None = None) -> Partition:
         if k not in (None, len(self.textures)):
             raise DetectureError("--texture fixes the count. Leave out --k.")
-        return self.finder.find(photo, self.textures)
+        return self.method.find(photo, self.textures)

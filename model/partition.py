@@ -58,7 +58,7 @@ class Method(Protocol):
 
 
 @runtime_checkable
-class Finder(Method, Protocol):
+class PromptedMethod(Method, Protocol):
     """A trained method, which can also find textures that it is told of."""
 
     @property

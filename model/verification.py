@@ -12,9 +12,9 @@ from transformers import AutoModel
 from detecture.miner.samples import pixels_of
 from detecture.schemas import Check, Sample
 
-from .backbones import DINO, frozen
-from .device import pick_device
-from .patches import CELLS, SIDE, see_with_dino
+from .networks.device import pick_device
+from .networks.loading import DINO, frozen
+from .networks.patches import CELLS, SIDE, dino_features
 
 SIMILAR, MIXED = 0.25, 0.42  # where the tags start; see docs/verifying.md
 LEAST_PART = 0.2  # of a region, for a second texture in it to count
@@ -39,7 +39,7 @@ class FeatureVerifier:
 
     def features(self, photo: np.ndarray) -> Tensor:
         """(CELLS², C) for an (H, W, 3) photo."""
-        meaning, grain = see_with_dino(photo, frozen(AutoModel, DINO, self.device))
+        meaning, grain = dino_features(photo, frozen(AutoModel, DINO, self.device))
         return torch.cat([meaning, grain / 2], 1).cpu()
 
 

@@ -2,8 +2,9 @@
 
 from .errors import DetectureError
 from .export import Export
-from .records import Annotation, Check, Decision, Description, Region, RunInfo, Sample
+from .records import Annotation, Check, Decision, Description, Region, Sample
 from .run import Run
+from .run_info import RunInfo
 
 __all__ = [
     "Annotation",

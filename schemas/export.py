@@ -6,11 +6,22 @@ from pathlib import Path
 
 from . import tables
 from .errors import DetectureError
-from .files import read_info
+from .folders import FolderInfo
 from .parquet import parquet_files, read_rows, require_rows
-from .records import ExportInfo, Sample
+from .records import Sample
+from .run_info import RunInfo
 
 EXPORT_INFO, DATA = "detecture.json", "data"
+
+
+class ExportInfo(FolderInfo):
+    MARKER = EXPORT_INFO
+    KIND = "export"
+
+    tool_version: str
+    images: bool
+    splits: dict[str, int]  # samples in each
+    runs: list[RunInfo]  # where they came from, less any path
 
 
 def split_name(split: str) -> str:
@@ -22,7 +33,7 @@ def split_name(split: str) -> str:
 class Export:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
-        self.info = read_info(self.path / EXPORT_INFO, ExportInfo, "export")
+        self.info = ExportInfo.read(self.path)
 
     def samples(self, split: str | None = None, pictures: bool = True) -> Iterator[Sample]:
         """The samples of one split, or of all. Without `pictures`, `image` and `label_map` are empty."""

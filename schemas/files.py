@@ -1,22 +1,18 @@
 """Writing files and folders so that a kill, a second process or a wrong path loses nothing."""
 
-import json
 import os
 import re
 import uuid
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, ValidationError
 
-from .errors import DetectureError, first_problem
-from .records import FORMAT_VERSION
+from .errors import DetectureError
 
-Info = TypeVar("Info", bound=BaseModel)
 LOCK = ".detecture.lock"
 PARTIAL, STAGING = ".detecture-partial", ".detecture-staging"
 _DESKTOP_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
@@ -45,32 +41,20 @@ def write_file(path: Path, content: bytes | str) -> None:
         file.write(content.encode() if isinstance(content, str) else content)
 
 
-def read_info(path: Path, record: type[Info], kind: str) -> Info:
-    """The JSON file that describes a stored folder, such as a run."""
-    if not path.is_file():
-        raise DetectureError(f"{path.parent} is not a Detecture {kind}: it has no {path.name}.")
-    try:
-        fields = json.loads(path.read_bytes())
-        if fields["format_version"] > FORMAT_VERSION:
-            raise DetectureError(f"{path} has format version {fields['format_version']}. Upgrade Detecture to open it.")
-        return record.model_validate(fields)
-    except ValidationError as error:
-        raise DetectureError(f"{path} does not describe a Detecture {kind} ({first_problem(error)}).") from None
-    except (ValueError, KeyError, TypeError):
-        raise DetectureError(f"{path} does not describe a Detecture {kind}. Name another folder.") from None
+def write_together(files: dict[Path, bytes | str]) -> None:
+    """Replace files that belong together. The last one vouches for the others, so it never lies beside a mixture."""
+    *_, voucher = files
+    with ExitStack() as renames:
+        for path in reversed(files):  # they are renamed as the stack unwinds, once all are written
+            file = renames.enter_context(atomic(path))
+            file.write(content.encode() if isinstance(content := files[path], str) else content)
+            file.flush()
+        voucher.unlink(missing_ok=True)
 
 
 def is_litter(name: str) -> bool:
     """Whether a file is one that nobody would miss: our lock, a write cut short, or a file manager's."""
     return name == LOCK or name in _DESKTOP_LITTER or name.endswith((PARTIAL, STAGING)) or name.startswith("._")
-
-
-def require_unused(folder: Path, marker: str) -> None:
-    """Refuse a folder that has files in it, unless `marker` shows that the same command made it."""
-    if folder.exists() and not folder.is_dir():
-        raise DetectureError(f"{folder} is a file, not a folder. Choose another --out.")
-    if folder.exists() and not (folder / marker).exists() and not all(map(is_litter, os.listdir(folder))):
-        raise DetectureError(f"{folder} already holds other files, which stay as they are. Choose another --out.")
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from .records import Annotation, Check, Decision
 from .tables import PICTURES
 
 Row = dict[str, Any]
-Keyed = TypeVar("Keyed", Annotation, Check, Decision)
+KeyedRecord = TypeVar("KeyedRecord", Annotation, Check, Decision)
 GROUP_ROWS, GROUP_BYTES = 100, 32 << 20  # what the Hub's viewer reads comfortably
 
 
@@ -90,17 +90,17 @@ def picture_writer(path: Path, schema: pa.Schema) -> Iterator[PictureWriter]:
         writer.flush()
 
 
-class KeyedTable(Generic[Keyed]):
+class KeyedTable(Generic[KeyedRecord]):
     """A table that changes after mining: numbered parts in a folder, where the last row for an id wins."""
 
-    def __init__(self, folder: Path, record: type[Keyed], schema: pa.Schema) -> None:
+    def __init__(self, folder: Path, record: type[KeyedRecord], schema: pa.Schema) -> None:
         self.folder, self.schema = folder, schema
-        self.record: type[Keyed] = record
+        self.record: type[KeyedRecord] = record
 
-    def read(self) -> dict[str, Keyed]:
+    def read(self) -> dict[str, KeyedRecord]:
         return {row["id"]: self.record(**row) for part in parquet_files(self.folder) for row in read_rows(part)}
 
-    def append(self, records: Sequence[Keyed]) -> None:
+    def append(self, records: Sequence[KeyedRecord]) -> None:
         if records:
             parts = parquet_files(self.folder)
             self._write(int(parts[-1].stem) + 1 if parts else 1, records)
@@ -113,5 +113,5 @@ class KeyedTable(Generic[Keyed]):
             for part in later:  # oldest first: whatever a kill leaves still replays to the same rows
                 part.unlink()
 
-    def _write(self, number: int, records: Sequence[Keyed]) -> None:
+    def _write(self, number: int, records: Sequence[KeyedRecord]) -> None:
         write_rows(self.folder / f"{number:06d}.parquet", (record.model_dump() for record in records), self.schema)

@@ -1,22 +1,13 @@
-"""The records of a run."""
+"""A sample, its regions, and the rows that are joined to it after mining."""
 
-import hashlib
-from typing import Any, Literal, Self
+from typing import Self
 
-from pydantic import BaseModel, ConfigDict
+from .base import Record
 
-FORMAT_VERSION = 1
 ANNOTATOR_TAGS = ("collage", "graphic", "object_dominated", "regions_not_distinct")
 CHECK_TAGS = ("similar_neighbours", "mixed_region")
 TAGS = ANNOTATOR_TAGS + CHECK_TAGS
 EDITED = "review"  # the annotator recorded for a description that was edited on the review page
-
-
-class Record(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-    def replace(self, **changes: Any) -> Self:
-        return self.model_copy(update=changes)
 
 
 class Description(Record):
@@ -106,47 +97,3 @@ class Check(Record):
     distinctness: list[float]
     mixture: list[float]
     tags: list[str] = []
-
-
-class Counts(Record):
-    images: int
-    read: int
-    accepted: int
-    rejected: dict[str, int]  # by reason
-
-
-class RunInfo(Record):
-    """The contents of `run.json`."""
-
-    format_version: int = FORMAT_VERSION
-    tool_version: str
-    source: str
-    split: str
-    root: str | None  # where the corpus lay; never exported
-    public: bool  # a named public corpus, whose photos `auto` may send to Claude
-    terms: str  # its key in `detecture.data_cards.TERMS`
-    labelled_by: Literal["corpus", "model"] = "corpus"
-    recipe: dict[str, Any]
-    settings: dict[str, Any]  # whatever else shapes the rows: limit, score-only, classes, the source's options
-    augmentation: dict[str, Any] | None = None
-    annotator: str
-    counts: Counts | None = None  # None until every shard is written
-
-
-class ExportInfo(Record):
-    """The contents of an export's `detecture.json`."""
-
-    format_version: int = FORMAT_VERSION
-    tool_version: str
-    images: bool
-    splits: dict[str, int]  # samples in each
-    runs: list[RunInfo]  # where they came from, less any path
-
-
-def digest_of(*parts: bytes) -> str:
-    """SHA-256, as hex, of a sequence of byte strings."""
-    digest = hashlib.sha256()
-    for part in parts:
-        digest.update(len(part).to_bytes(8))
-        digest.update(part)
-    return digest.hexdigest()

@@ -7,11 +7,11 @@ import pyarrow as pa
 
 from . import tables
 from .errors import DetectureError
-from .files import read_info, write_file
 from .parquet import KeyedTable, open_parquet, parquet_files, read_rows, require_rows
-from .records import EDITED, Annotation, Check, Decision, Description, RunInfo, Sample
+from .records import EDITED, Annotation, Check, Decision, Description, Sample
+from .run_info import RunInfo
 
-INFO = "run.json"
+RUNS = Path("runs")
 SCORES, SAMPLES, NEAR_MISSES = "scores", "samples", "near_misses"
 
 
@@ -20,14 +20,14 @@ class Run:
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
-        self.info = read_info(self.path / INFO, RunInfo, "run")
+        self.info = RunInfo.read(self.path)
         self.annotations = KeyedTable(self.path / "annotations", Annotation, tables.ANNOTATIONS)
         self.decisions = KeyedTable(self.path / "decisions", Decision, tables.DECISIONS)
         self.checks = KeyedTable(self.path / "checks", Check, tables.CHECKS)
 
     @classmethod
     def create(cls, path: Path, info: RunInfo) -> "Run":
-        write_file(path / INFO, info.model_dump_json(indent=2) + "\n")
+        info.write(path)
         return cls(path)
 
     def update(self, **changes: object) -> None:

@@ -8,9 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from .errors import DetectureError
-from .files import STAGING, is_litter, require_unused, sole_writer, write_file
-
-MANIFEST = ".detecture-files.json"
+from .files import STAGING, is_litter, sole_writer, write_file
+from .folders import MANIFEST, require_unused
 
 
 @contextmanager

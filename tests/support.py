@@ -11,6 +11,9 @@ import numpy as np
 from PIL import Image
 from typer.testing import CliRunner
 
+from detecture.miner.stages.features import measure_features
+from detecture.miner.stages.regions import find_regions
+from detecture.miner.stages.scoring import score_scene
 from detecture.schemas import Run
 
 ROOT = Path(__file__).parents[1]
@@ -23,7 +26,10 @@ FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(
     [
         "pandas",
-        *(f"detecture.miner.{name}" for name in ("annotators.claude.annotator", "augmentation", "exports.leaks")),
+        *(
+            f"detecture.miner.{name}"
+            for name in ("annotators.claude.annotator", "augmenting.variants", "exports.leaks")
+        ),
     ]
 )
 
@@ -38,6 +44,11 @@ def run_miner(*arguments):
 def banded_mask(classes=(SKY, TREE, GRASS), shape=(60, 80)):
     """Level bands of equal height. The default scores about 90."""
     return np.array(classes, np.uint8)[np.arange(shape[0]) * len(classes) // shape[0], None].repeat(shape[1], axis=1)
+
+
+def score_mask(mask, classes, recipe):
+    regions = find_regions(mask, classes, recipe)
+    return score_scene(regions, measure_features(regions, recipe), recipe)
 
 
 def photo_for(mask, seed=0):

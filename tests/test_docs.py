@@ -13,9 +13,15 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r"(?<!-->\n)^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=lambda page: page.stem
-)
+def pages_to_run():
+    """Today's pages, and those of the first release whose examples differ from today's: these must keep working."""
+    pages = [*sorted((ROOT / "tests/fixtures/v1/manual").iterdir()), *PAGES]
+    return [
+        page for examples, page in {tuple(EXAMPLE.findall(one.read_text())): one for one in pages}.items() if examples
+    ]
+
+
+@pytest.mark.parametrize("page", pages_to_run(), ids=lambda page: f"{page.parent.name}/{page.stem}")
 def test_the_examples_run(page, demo_run):
     environment = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
     for language, code in EXAMPLE.findall(page.read_text()):

@@ -5,6 +5,8 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from collections import Counter
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 
 import pytest
@@ -17,6 +19,28 @@ MAY_IMPORT = {
     "miner": {"schemas", "data_cards"},
     "model": {"miner", "schemas", "data_cards"},
     "cli": {"model", "miner", "schemas", "data_cards"},
+}
+# All that the model may use of the miner; docs/architecture.md says why.
+MINER_FOR_THE_MODEL = (
+    "annotators.base",
+    "annotators.choice",
+    "annotators.claude.options",
+    "annotators.loop",
+    "annotators.measured",
+    "classes",
+    "imaging",
+    "kinds",
+    "runs.selection",
+    "samples",
+    "sources.corpus",
+    "sources.files.finding",
+    "sources.tree",
+    "support",
+)
+MODULES = {
+    ".".join(["detecture", *path.relative_to(ROOT).with_suffix("").parts]).removesuffix(".__init__"): path
+    for package in MAY_IMPORT
+    for path in (ROOT / package).rglob("*.py")
 }
 HEAVY = {"torch", "torchvision", "transformers", "peft", "accelerate", "safetensors"}
 
@@ -31,6 +55,11 @@ def imports_of(path):
             yield from (f"{module}.{alias.name}" for alias in node.names)
 
 
+def modules_used_by(path):
+    """Ours, wherever the import stands: in a function or under TYPE_CHECKING too."""
+    return {name if name in MODULES else name.rpartition(".")[0] for name in imports_of(path)} & MODULES.keys()
+
+
 def python(code):
     return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
 
@@ -41,6 +70,30 @@ def test_imports_go_one_way_and_only_the_model_needs_torch(package):
         names = [name.split(".") for name in imports_of(path)]
         assert {name[1] for name in names if name[0] == "detecture"} <= MAY_IMPORT[package] | {package}, path
         assert package == "model" or not HEAVY & {name[0] for name in names}, path
+
+
+def test_no_import_leads_in_a_circle():
+    order = TopologicalSorter({name: modules_used_by(path) for name, path in MODULES.items()}).static_order()
+    assert set(order) == MODULES.keys()  # a circle raises an error that names it
+
+
+def test_the_model_uses_only_the_stated_part_of_the_miner():
+    allowed = tuple(f"detecture.miner.{name}." for name in MINER_FOR_THE_MODEL)
+    for path in (ROOT / "model").rglob("*.py"):
+        used = [name for name in modules_used_by(path) if name.startswith("detecture.miner")]
+        assert [name for name in used if not f"{name}.".startswith(allowed)] == [], path
+
+
+def test_no_two_classes_share_a_name():
+    bodies = (ast.parse(path.read_text("utf-8")).body for path in MODULES.values())
+    names = Counter(node.name for body in bodies for node in body if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_a_benchmark_that_misses_its_target_fails():
+    code = "from benchmarks.measure import *; run_benchmark(lambda: report('speed', {}, least=2))"
+    statuses = [subprocess.run([sys.executable, "-c", code.format(value)], cwd=ROOT).returncode for value in (1, 2)]
+    assert statuses == [1, 0]
 
 
 def test_the_wheel_has_every_module_and_data_file_and_nothing_else(tmp_path):

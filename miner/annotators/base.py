@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
-from detecture.schemas import Annotation, Description, Sample
-from detecture.schemas.records import Record
-
-from ..parallel import map_threads
+from detecture.miner.support.parallel import map_threads
+from detecture.schemas import Annotation, Description, DetectureError, Sample
+from detecture.schemas.base import Record
 
 MAX_WORDS, MAX_CHARACTERS = 30, 300
 _NOT_A_DESCRIPTION = re.compile(r"\bregion #?\d|\[SEG\]|<\|", re.IGNORECASE)  # the overlay, or a model's tokens
@@ -23,13 +22,35 @@ class Samples(Protocol):
     def __len__(self) -> int: ...
 
 
+class Spending(NamedTuple):
+    answers: int
+    input_tokens: int
+    output_tokens: int
+    dollars: float
+    unconfirmed_dollars: float  # the worst case of requests in flight, or whose reply was lost
+
+
+class Bill(NamedTuple):
+    estimated_dollars: float | None = None  # for this job, before anything was sent
+    spending: Spending | None = None  # over the whole life of the output folder
+
+
+class Stopped(DetectureError):
+    """An annotator cannot go on, whichever sample is next."""
+
+    bill = Bill()
+
+
 class Annotator(Protocol):
     @property
     def name(self) -> str:
         """Recorded with each description: a kind such as `measured`, then `:model` if there is a choice."""
 
-    def annotate(self, samples: Samples, save: Save) -> None:
-        """Call `save` once for each sample, in any order, with its descriptions or the reason for none."""
+    def annotate(self, samples: Samples, save: Save) -> Bill | None:
+        """Call `save` once for each sample, in any order, with its descriptions or the reason for none.
+
+        An annotator that costs money returns its bill, or puts it on the `Stopped` that it raises.
+        """
 
 
 class Answer(Record):

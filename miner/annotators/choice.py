@@ -1,40 +1,84 @@
-"""Which annotator a run gets. A user's own photos leave the machine only when they name Claude."""
+"""Which annotator describes, for every command. A user's own photos leave the machine only when they name Claude."""
 
+from dataclasses import dataclass, replace
+from importlib.metadata import entry_points
 from pathlib import Path
+from typing import NamedTuple
 
-from detecture.schemas import DetectureError
+from detecture.schemas import DetectureError, RunInfo
 
 from .base import Annotator
 from .claude.options import ClaudeOptions, api_key
 
 KINDS = ("auto", "claude", "vlm", "vocabulary", "measured", "none")
+LOCAL_NETWORKS = "detecture.annotators"  # the entry points of the annotators that need torch
 
 
-def kind_of(annotator: str | Annotator) -> str:
-    if not isinstance(annotator, str):
-        return annotator.name.partition(":")[0]
-    if annotator not in KINDS:
-        raise DetectureError(f"There is no annotator called {annotator}. Choose one of {', '.join(KINDS)}.")
-    return annotator
+class Choice(NamedTuple):
+    kind: str
+    why: str
+    model: str | None = None  # of a local annotator
 
 
-def automatic(public: bool) -> tuple[str, str]:
-    """What `auto` chooses for a new run, and why."""
-    if not public:
+@dataclass(frozen=True)
+class AnnotatorRequest:
+    """What the user asked for. `model` is that of Claude or of `vlm`."""
+
+    annotator: str | Annotator = "auto"
+    claude: ClaudeOptions | None = None
+    model: str | None = None
+    device: str | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.annotator, str) and self.annotator not in KINDS:
+            raise DetectureError(f"There is no annotator called {self.annotator}. Choose one of {', '.join(KINDS)}.")
+
+    @property
+    def kind(self) -> str:
+        return self.annotator if isinstance(self.annotator, str) else self.annotator.name.partition(":")[0]
+
+    @property
+    def dry_run(self) -> bool:
+        return bool(self.claude and self.claude.dry_run)
+
+    def choose(self, run: RunInfo | None = None, replacing: bool = False) -> Choice:
+        """The annotator for a run's samples, or with no run for predicted regions."""
+        if self.kind != "auto":
+            kind, why = self.kind, "as asked"
+        elif run and self.dry_run:
+            kind, why = "claude", "a dry run shows what it would cost"
+        elif run and run.annotator != "none" and not (replacing and run.annotator == "measured"):
+            kind, why = run.annotator, "the run chose it before"
+        else:
+            kind, why = _default(run)
+            if replacing and kind != "claude":  # it would only ever replace better text
+                raise DetectureError(f"--replace needs a named --annotator here, since {why}.")
+        remembered = run.annotator_model if run and run.annotator == kind else None
+        return Choice(kind, why, (self.model or remembered) if kind == "vlm" else None)
+
+    def build(self, choice: Choice, folder: Path) -> Annotator:
+        """Claude keeps its ledger in `folder`. Each is imported only when chosen, as their libraries load slowly."""
+        if not isinstance(self.annotator, str):
+            return self.annotator
+        if choice.kind == "claude":
+            from .claude.annotator import ClaudeAnnotator
+
+            options = self.claude or ClaudeOptions()
+            return ClaudeAnnotator(folder, replace(options, model=self.model or options.model))
+        if choice.kind == "measured":
+            from .measured.annotator import MeasuredAnnotator
+
+            return MeasuredAnnotator()
+        for entry in entry_points(group=LOCAL_NETWORKS, name=choice.kind):
+            return entry.load()(choice.model, self.device)
+        raise DetectureError(f"This run is described by {choice.kind}. Pass that object, or name another annotator.")
+
+
+def _default(run: RunInfo | None) -> tuple[str, str]:
+    if run is None or run.labelled_by == "model":
+        return "vocabulary", "predicted regions have no class names"
+    if not run.public:
         return "measured", "these photos are not a known public corpus, so only --annotator claude sends them out"
     if not api_key():
         return "measured", "ANTHROPIC_API_KEY is not set"
     return "claude", "this is a public corpus and ANTHROPIC_API_KEY is set"
-
-
-def build(kind: str, folder: Path, claude: ClaudeOptions | None = None) -> Annotator:
-    """An annotator of the miner's own. Each is imported only when chosen, as their libraries load slowly."""
-    if kind == "claude":
-        from .claude.annotator import ClaudeAnnotator
-
-        return ClaudeAnnotator(folder, claude)
-    if kind == "measured":
-        from .measured import MeasuredAnnotator
-
-        return MeasuredAnnotator()
-    raise DetectureError(f"This run is described by {kind}. Pass --annotator {kind}, or in Python an annotator.")

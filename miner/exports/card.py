@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from detecture.data_cards.card import render_card
-from detecture.schemas.records import ExportInfo
-
-from ..selection import Selection
+from detecture.miner.runs.selection import Selection
+from detecture.schemas.export import ExportInfo
 
 
 def card_for(

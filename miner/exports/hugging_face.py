@@ -8,17 +8,17 @@ from itertools import count
 from pathlib import Path
 
 from detecture.data_cards import TERMS
+from detecture.miner.runs.selection import Selection, select
+from detecture.miner.support.progress import progress
 from detecture.schemas import DetectureError, Run, RunInfo, tables
-from detecture.schemas.export import DATA, EXPORT_INFO, split_name
+from detecture.schemas.base import digest_of
+from detecture.schemas.export import DATA, ExportInfo, split_name
 from detecture.schemas.files import write_file
+from detecture.schemas.folders import RUN_MARKER
 from detecture.schemas.parquet import Row, picture_writer
-from detecture.schemas.records import ExportInfo, digest_of
-from detecture.schemas.run import INFO
+from detecture.schemas.run import RUNS
 from detecture.schemas.staging import staged_folder
 
-from ..mining import RUNS
-from ..progress import progress
-from ..selection import Selection, select
 from .card import card_for
 from .leaks import Policy, without_leaks
 from .report import EXPORTS, ExportReport, left_out_of
@@ -59,7 +59,7 @@ def export_hf(
     with staged_folder(folder, "export-hf") as staging, progress("Exporting", sum(sizes.values())) as advance:
         for split, parts in by_split.items():
             _write_split(staging / DATA, split, _rows(parts, advance), images)
-        write_file(staging / EXPORT_INFO, info.model_dump_json(indent=2) + "\n")
+        info.write(staging)
         checksum = digest_of(*map(_file_digest, sorted((staging / DATA).iterdir())))[:16]
         address = push or folder.resolve().name
         write_file(staging / "README.md", card_for(title, address, info, by_split, left_out, checksum))
@@ -69,7 +69,7 @@ def export_hf(
 
 
 def _runs_at_hand() -> list[Run]:
-    runs = [run for run in (Run(path.parent) for path in sorted(RUNS.glob(f"*/{INFO}"))) if not run.score_only]
+    runs = [run for run in (Run(path.parent) for path in sorted(RUNS.glob(f"*/{RUN_MARKER}"))) if not run.score_only]
     runs = [run for run in runs if run.info.source != "demo"] or runs
     if not runs:
         raise DetectureError(f"There is no run with samples in {RUNS}/. Mine one first, or name the runs to export.")
@@ -101,7 +101,7 @@ def _title(infos: Sequence[RunInfo]) -> str:
 def _shareable(info: RunInfo) -> RunInfo:
     """Less whatever may name a folder on the user's machine."""
     settings = {name: info.settings.get(name) for name in ("limit", "classes")}
-    return info.replace(root=None, settings=settings)
+    return info.replace(root=None, annotator_model=None, settings=settings)
 
 
 def _by_split(selections: Sequence[Selection]) -> dict[str, list[Selection]]:

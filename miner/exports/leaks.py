@@ -10,21 +10,20 @@ import numpy as np
 from PIL import Image
 from scipy.fft import dctn
 
+from detecture.miner.imaging.photos import decode_photo
+from detecture.miner.runs.selection import Selection
+from detecture.miner.support.parallel import map_threads
+from detecture.miner.support.progress import progress, say
+from detecture.miner.support.text import counted
 from detecture.schemas import DetectureError, Sample
-from detecture.schemas.records import digest_of
-
-from ..parallel import map_threads
-from ..photos import decode_photo
-from ..progress import progress, say
-from ..selection import Selection
-from ..text import counted
+from detecture.schemas.base import digest_of
 
 Policy = Literal["error", "drop", "keep"]
 FREQUENCIES = 12
 NEAR = 0.75  # cosine of two signatures
 
 
-class Entry(NamedTuple):
+class SplitPhoto(NamedTuple):
     run: int
     id: str
     base_id: str
@@ -33,8 +32,8 @@ class Entry(NamedTuple):
 
 
 class Leak(NamedTuple):
-    kept: Entry
-    other: Entry  # in the training split, or else in the larger one
+    kept: SplitPhoto
+    other: SplitPhoto  # in the training split, or else in the larger one
     exact: bool
 
 
@@ -57,24 +56,24 @@ def without_leaks(selections: Sequence[Selection], policy: Policy) -> list[Selec
         gone = {(selections[leak.other.run].run.info.split, leak.other.base_id) for leak in leaks}
         return [_without(selection, gone) for selection in selections]
     if refused := [leak for leak in leaks if leak.exact or policy == "error"]:
-        examples = "; ".join(_told(leak, selections) for leak in refused[:3])
+        examples = "; ".join(_in_words(leak, selections) for leak in refused[:3])
         mend = "" if any(leak.exact for leak in refused) else ", or --duplicates keep if they only look alike"
         raise DetectureError(
             f"Two splits share {counted(len(refused), 'photo')}: {examples}. "
             f"Pass --duplicates drop to leave them out of the training split{mend}."
         )
     for leak in leaks:
-        say(f"Kept: {_told(leak, selections)}.")
+        say(f"Kept: {_in_words(leak, selections)}.")
     return list(selections)
 
 
 def _find(selections: Sequence[Selection]) -> list[Leak]:
-    splits: dict[str, list[Entry]] = {selection.run.info.split: [] for selection in selections if selection.ids}
+    splits: dict[str, list[SplitPhoto]] = {selection.run.info.split: [] for selection in selections if selection.ids}
     if len(splits) < 2:
         return []
     with progress("Comparing splits", sum(len(selection.ids) for selection in selections)) as advance:
         for index, selection in enumerate(selections):
-            for entry in map_threads(partial(_entry, index, selection.run.info.public), selection.samples()):
+            for entry in map_threads(partial(_split_photo, index, selection.run.info.public), selection.samples()):
                 splits[selection.run.info.split].append(entry)
                 advance(1)
     names = sorted(splits, key=lambda name: (name.startswith("train"), len(splits[name])))
@@ -82,14 +81,14 @@ def _find(selections: Sequence[Selection]) -> list[Leak]:
     return [leak for kept, others in combinations(ordered, 2) for leak in _between(kept, others)]
 
 
-def _entry(run: int, public: bool, sample: Sample) -> Entry:
+def _split_photo(run: int, public: bool, sample: Sample) -> SplitPhoto:
     # A user's train/1.jpg and val/1.jpg share a name and no more, while variants of one photo share their regions too.
     identities = {digest_of(sample.image), digest_of(sample.base_id.encode(), sample.label_map)}
     identities |= {sample.base_id} if public else set()
-    return Entry(run, sample.id, sample.base_id, identities, signature(decode_photo(sample.image, 96)))
+    return SplitPhoto(run, sample.id, sample.base_id, identities, signature(decode_photo(sample.image, 96)))
 
 
-def _between(kept: list[Entry], others: list[Entry]) -> Iterator[Leak]:
+def _between(kept: list[SplitPhoto], others: list[SplitPhoto]) -> Iterator[Leak]:
     owners = {identity: entry for entry in kept for identity in entry.identities}
     signatures = np.stack([entry.signature for entry in kept])  # (K, F)
     mirrored = signatures * np.tile([1, -1], FREQUENCIES**2 // 2).astype(np.float32)
@@ -110,6 +109,6 @@ def _without(selection: Selection, gone: set[tuple[str, str]]) -> Selection:
     return replace(selection, ids=ids, left_out=selection.left_out | {"duplicate": len(selection.ids - ids)})
 
 
-def _told(leak: Leak, selections: Sequence[Selection]) -> str:
+def _in_words(leak: Leak, selections: Sequence[Selection]) -> str:
     one, other = (f"{entry.id} ({selections[entry.run].run.info.split})" for entry in (leak.other, leak.kept))
     return f"{one} is {'the same photo as' if leak.exact else 'a near-duplicate of'} {other}"

@@ -6,18 +6,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pycocotools import mask as rle
 
 from detecture.data_cards import TERMS
+from detecture.miner.imaging.coco import CocoWriter, encode_rle
+from detecture.miner.imaging.masks import decode_mask
+from detecture.miner.imaging.photos import encode_png, photo_suffix
+from detecture.miner.runs.selection import select
+from detecture.miner.support.progress import progress
 from detecture.schemas import DetectureError, Run, Sample
 from detecture.schemas.files import safe_name
 from detecture.schemas.staging import staged_folder
 
-from ..masks import decode_mask
-from ..photos import encode_png, photo_suffix
-from ..progress import progress
-from ..rle import encode_rle
-from ..selection import select
 from .report import EXPORTS, ExportReport, left_out_of
 
 Placed = Iterator[tuple[Sample, str]]  # each sample, with its photo's path in the export
@@ -50,37 +49,25 @@ def export(
                 yield sample, photo
                 advance(1)
 
+        names = {one.class_name or UNNAMED for sample in selection.samples(pictures=False) for one in sample.regions}
         index, write = FORMATS[format]
-        _put(staging / index, json.dumps(write(staging, placed()), indent=1).encode())
+        _put(staging / index, json.dumps(write(staging, placed(), sorted(names)), indent=1).encode())
         predicted = "The regions are model-labelled.\n" if opened.info.labelled_by == "model" else ""
         _put(staging / "TERMS.txt", f"{terms.credit}\n{terms.terms}\n{predicted}".encode())
     return ExportReport(folder, format, {opened.info.split: len(selection.ids)}, left_out, images, [terms.terms])
 
 
-def _coco(folder: Path, samples: Placed) -> Any:
-    images: list[dict[str, Any]] = []
-    annotations: list[dict[str, Any]] = []
+def _coco(folder: Path, samples: Placed, class_names: list[str]) -> Any:
+    coco = CocoWriter("Texture regions mined by Detecture", class_names, supercategory=UNNAMED, isthing=0)
     for sample, photo in samples:
-        size = {"width": sample.width, "height": sample.height}
-        images.append({"id": len(images) + 1, "file_name": photo.removeprefix("images/"), **size, **_about(sample)})
+        coco.add_image(photo.removeprefix("images/"), sample.width, sample.height, **_about(sample))
         labels = np.asfortranarray(decode_mask(sample.label_map))
         for region in sample.regions:
-            encoded = encode_rle(labels == region.label)
-            place = {"id": len(annotations) + 1, "image_id": len(images), "iscrowd": 0}
-            shape = {"segmentation": encoded}
-            annotations.append(place | shape | {"bbox": rle.toBbox(encoded).tolist()} | region.model_dump())
-    names = sorted({annotation["class_name"] or UNNAMED for annotation in annotations})
-    ids = {name: id_ for id_, name in enumerate(names, 1)}
-    return {
-        "info": {"description": "Texture regions mined by Detecture"},
-        "licenses": [],
-        "images": images,
-        "categories": [{"id": id_, "name": name, "supercategory": UNNAMED, "isthing": 0} for name, id_ in ids.items()],
-        "annotations": [one | {"category_id": ids[one["class_name"] or UNNAMED]} for one in annotations],
-    }
+            coco.add_mask(region.class_name or UNNAMED, encode_rle(labels == region.label), **region.model_dump())
+    return coco.document
 
 
-def _masks(folder: Path, samples: Placed) -> Any:
+def _masks(folder: Path, samples: Placed, class_names: list[str]) -> Any:
     entries = []
     for sample, photo in samples:
         mask = f"masks/{safe_name(sample.id)}.png"
@@ -90,7 +77,7 @@ def _masks(folder: Path, samples: Placed) -> Any:
     return entries
 
 
-def _metadata_json(folder: Path, samples: Placed) -> Any:
+def _metadata_json(folder: Path, samples: Placed, class_names: list[str]) -> Any:
     entries = []
     for sample, photo in samples:
         labels, textures = decode_mask(sample.label_map), []
@@ -112,7 +99,7 @@ def _put(path: Path, content: bytes) -> None:
         file.write(content)
 
 
-FORMATS: dict[str, tuple[str, Callable[[Path, Placed], Any]]] = {
+FORMATS: dict[str, tuple[str, Callable[[Path, Placed, list[str]], Any]]] = {
     "coco": ("annotations.json", _coco),
     "masks": ("regions.json", _masks),
     "metadata-json": ("metadata.json", _metadata_json),

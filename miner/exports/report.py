@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from detecture.miner.runs.selection import Selection
 from detecture.schemas import DetectureError
-
-from ..selection import Selection
 
 EXPORTS = Path("exports")
 

@@ -4,12 +4,12 @@ import os
 import re
 from pathlib import Path
 
+from detecture.miner.imaging.masks import decode_mask
+from detecture.miner.imaging.photos import decode_photo, encode_jpeg, photo_suffix
 from detecture.schemas import Sample
+from detecture.schemas.base import digest_of
 from detecture.schemas.files import write_file
-from detecture.schemas.records import digest_of
 
-from ..masks import decode_mask
-from ..photos import decode_photo, encode_jpeg, photo_suffix
 from .outlines import outlines_svg
 
 LONGEST_SIDE = 800

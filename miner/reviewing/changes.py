@@ -7,11 +7,9 @@ from typing import Literal
 from pydantic import AwareDatetime, ConfigDict, Field, StrictBool, TypeAdapter, ValidationError
 
 from detecture.schemas import Description, DetectureError, Run
+from detecture.schemas.base import Record, digest_of
 from detecture.schemas.errors import first_problem
 from detecture.schemas.files import write_file
-from detecture.schemas.records import Record, digest_of
-
-from ..run_writer import SETTINGS
 
 MAX_BYTES = 64 << 20  # some 200,000 edits
 WHOLE_SAMPLE = 0  # stands in for a label, where a drop is filed beside edits
@@ -53,7 +51,7 @@ class SavedChanges(Record):
 
 def run_key(run: Run) -> str:
     """Tells runs apart by their settings, so that it outlasts moving the folder and describing it again."""
-    settings = run.info.model_dump(mode="json", include=SETTINGS)
+    settings = run.info.model_dump(mode="json", include={"source", "split", "recipe", "settings", "augmentation"})
     return digest_of(json.dumps(settings, sort_keys=True).encode())[:16]
 
 

@@ -5,17 +5,17 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from detecture.miner.annotators.base import MAX_CHARACTERS, MAX_WORDS
+from detecture.miner.imaging.drawing import PALETTE
+from detecture.miner.imaging.legend import hex_colour
+from detecture.miner.runs.explanation import terms_of, verdict
+from detecture.miner.stages.recipe import Recipe
 from detecture.schemas import Decision, Run, Sample
 from detecture.schemas.parquet import Row
 from detecture.schemas.run import join
 
-from ..annotators.base import MAX_CHARACTERS, MAX_WORDS
-from ..drawing import PALETTE
-from ..explanation import terms_of, verdict
-from ..recipe import Recipe
 from .assets import Assets, picture_stem
 from .changes import read_times, run_key
-from .outlines import hex_colour
 
 TERMS_IN_A_FILE = 500  # the terms are most of the data, so the page loads them when it shows them
 
@@ -47,7 +47,7 @@ def page_data(run: Run, samples: dict[str, Sample], assets: Assets) -> dict[str,
         "accept": recipe.accept.model_dump(),
         "scoreOnly": run.score_only,
         "expectsDescriptions": run.info.annotator != "none",
-        "colours": [hex_colour(label + 1) for label in range(len(PALETTE))],
+        "colours": list(map(hex_colour, PALETTE)),
         "limits": {"words": MAX_WORDS, "characters": MAX_CHARACTERS},
         "folder": assets.folder.name,
         "termFiles": term_files,

@@ -6,13 +6,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, get_args
 
+from detecture.miner.annotators.base import BadAnswer, check_descriptions, tidy
+from detecture.miner.support.text import counted
 from detecture.schemas import Decision, Description, DetectureError, Run, Sample
 from detecture.schemas.files import sole_writer
 from detecture.schemas.records import Edit
 from detecture.schemas.run import join
 
-from ..annotators.base import BadAnswer, check_descriptions, tidy
-from ..text import counted
 from .changes import Drop, Rewording, Times, read_changes, read_times, run_key, write_times
 from .page import page_of, review
 

@@ -3,9 +3,10 @@
 import cv2
 import numpy as np
 
-from ..drawing import colour_of, number_positions
-from ..masks import resize_labels
-from ..photos import shrunk
+from detecture.miner.imaging.drawing import number_positions, region_colour
+from detecture.miner.imaging.legend import hex_colour
+from detecture.miner.imaging.masks import resize_labels
+from detecture.miner.imaging.photos import shrunk
 
 COARSE_SIDE = 96  # enough to find where a number fits
 _STYLE = (
@@ -17,10 +18,6 @@ _STYLE = (
 )
 
 
-def hex_colour(label: int) -> str:
-    return "#" + bytes(colour_of(label)).hex()
-
-
 def outlines_svg(labels: np.ndarray, longest_side: int) -> str:
     """An (H, W) uint8 label map, traced at no more than `longest_side`."""
     labels = resize_labels(labels, shrunk(labels.shape, longest_side))
@@ -28,7 +25,7 @@ def outlines_svg(labels: np.ndarray, longest_side: int) -> str:
     height, width = labels.shape
     lines, dims, numbers = [], [], []
     for label in range(1, int(labels.max()) + 1):
-        colour = hex_colour(label)
+        colour = hex_colour(region_colour(label))
         # Clipped to its own region, so that both colours show along a shared boundary.
         lines.append(
             f'<clipPath id="c{label}"><path id="p{label}" d="{_trace(labels == label)}"/></clipPath>'
@@ -40,7 +37,7 @@ def outlines_svg(labels: np.ndarray, longest_side: int) -> str:
     for label, (x, y) in number_positions(coarse).items():
         top, left = np.clip((np.array([y, x]) + 0.5) / coarse.shape, 0.06, 0.94)
         numbers.append(
-            f'<circle cx="{left:.1%}" cy="{top:.1%}" r="8" fill="{hex_colour(label)}"/>'
+            f'<circle cx="{left:.1%}" cy="{top:.1%}" r="8" fill="{hex_colour(region_colour(label))}"/>'
             f'<text x="{left:.1%}" y="{top:.1%}" dy=".35em">{label}</text>'
         )
     # The inner picture stretches with the photo; the numbers outside it keep their size.

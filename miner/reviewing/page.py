@@ -9,11 +9,11 @@ from jinja2 import Template
 from pydantic_core import to_json
 
 from detecture.data_cards import TERMS
+from detecture.miner.support.parallel import map_threads
+from detecture.miner.support.progress import progress
 from detecture.schemas import DetectureError, Run
 from detecture.schemas.files import sole_writer, write_file
 
-from ..parallel import map_threads
-from ..progress import progress
 from .assets import Assets
 from .content import page_data, shown_samples
 

@@ -5,12 +5,12 @@ import inspect
 from contextlib import suppress
 from typing import Any
 
+from detecture.miner.classes import Kind
+from detecture.miner.imaging.rejection import Unusable
+from detecture.miner.stages.recipe import Recipe
+from detecture.miner.support.progress import say
 from detecture.schemas import DetectureError
 
-from ..classes import Kind
-from ..progress import say
-from ..recipe import Recipe
-from ..rejection import Unusable
 from .corpus import Corpus
 
 SOURCES = ("ade20k", "ade20k-full", "textured-ade20k", "coco", "folder", "hf", "photos", "demo")

@@ -1,17 +1,18 @@
 """ADE20K's scene-parsing release, ADEChallengeData2016: 150 classes, with 0 as void."""
 
 import re
-import tomllib
 from pathlib import Path
 
 from detecture.data_cards import TERMS
+from detecture.miner.classes import ClassTable
+from detecture.miner.classes.ade20k import ade20k_classes
+from detecture.miner.classes.choice import choose_classes
+from detecture.miner.imaging.photos import SUFFIXES
+from detecture.miner.stages.recipe import Recipe
+from detecture.miner.support.cache import cache_folder
+from detecture.miner.support.progress import say
 from detecture.schemas import DetectureError
 
-from ..cache import cache_folder
-from ..classes import ClassInfo, ClassTable, Kind
-from ..photos import SUFFIXES
-from ..progress import say
-from ..recipe import Recipe
 from .corpus import Corpus, keyed, pair
 from .tree import Tree
 
@@ -38,19 +39,7 @@ def open_corpus(
 
 
 def class_table(recipe: Recipe, classes: str | Path | None) -> ClassTable:
-    table = ade20k_classes(recipe.class_kinds)
-    if classes is None:
-        return table
-    from ..class_choice import choose_classes
-
-    return choose_classes(table.by_id.values(), classes)
-
-
-def ade20k_classes(kinds: str = "paper") -> ClassTable:
-    table = tomllib.loads(Path(__file__).with_name("ade20k_classes.toml").read_text("utf-8"))
-    kind_of = {name: Kind[kind.upper()] for kind, names in table[kinds].items() for name in names}
-    classes = [ClassInfo(id_, name, kind_of.get(name, Kind.OBJECT)) for id_, name in enumerate(table["names"], 1)]
-    return ClassTable([ClassInfo(0, "void", Kind.VOID), *classes])
+    return choose_classes(ade20k_classes(recipe.class_kinds).by_id.values(), classes)
 
 
 def split_name(split: str) -> str:
@@ -83,7 +72,7 @@ def cached_zip() -> Path:
 
 
 def _official_zip() -> Path:
-    from .download import download
+    from .files.download import download
 
     path = cached_zip()
     say(f"ADE20K's terms: {TERMS['ade20k'].terms}")

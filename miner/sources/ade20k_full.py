@@ -9,19 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from detecture.miner.classes import MAX_CLASS_ID, ClassInfo, ClassTable, Kind
+from detecture.miner.classes.choice import choose_classes
+from detecture.miner.imaging.legend import Legend, ids_of_colours
+from detecture.miner.imaging.masks import decode_mask_pixels
+from detecture.miner.imaging.rejection import Reason, Unusable
+from detecture.miner.kinds import named_class, plain_name
+from detecture.miner.support.progress import progress, say
+from detecture.miner.support.text import counted
 from detecture.schemas import DetectureError
 
-from ..class_choice import choose_classes
-from ..classes import MAX_CLASS_ID, ClassInfo, ClassTable, Kind
-from ..kinds import named_class, plain_name
-from ..mask_colours import Legend, ids_of_colours
-from ..masks import decode_mask_pixels
-from ..progress import progress, say
-from ..rejection import Reason, Unusable
-from ..text import counted
 from .ade20k import OFFICIAL_STEM
 from .corpus import Corpus, clean_id, keyed, pair
-from .splits import SPLIT, choose_split
+from .files.splits import SPLIT, choose_split
 from .tree import File, Tree
 
 

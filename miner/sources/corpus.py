@@ -9,9 +9,10 @@ from typing import IO, Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
-from ..classes import ClassTable
-from ..masks import decode_mask
-from ..rejection import Reason, Unusable
+from detecture.miner.classes import ClassTable
+from detecture.miner.imaging.masks import decode_mask
+from detecture.miner.imaging.rejection import Reason, Unusable
+
 from .tree import File
 
 

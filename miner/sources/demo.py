@@ -8,10 +8,10 @@ import numpy as np
 from PIL import Image, ImageOps
 from skimage import data
 
+from detecture.miner.classes import ClassInfo, ClassTable, Kind
+from detecture.miner.imaging.photos import encode_jpeg
 from detecture.schemas import DetectureError
 
-from ..classes import ClassInfo, ClassTable, Kind
-from ..photos import encode_jpeg
 from .corpus import Corpus, Item
 
 HEIGHT, WIDTH = 288, 384

@@ -12,14 +12,14 @@ import datasets
 import pyarrow as pa
 from huggingface_hub.constants import HF_HUB_CACHE
 
+from detecture.miner.classes.choice import choose_classes
 from detecture.schemas import DetectureError
 
-from ..class_choice import choose_classes
 from .corpus import Corpus, Item, clean_id
-from .folder import ClassMask
-from .layouts import listed_classes
-from .places import Place
-from .splits import choose_split
+from .files.places import Place
+from .files.splits import choose_split
+from .folder.layouts import listed_classes
+from .folder.source import ClassMask
 from .tree import Tree
 
 _PHOTO_COLUMNS = ("image", "photo", "img", "pixel_values")

@@ -1,23 +1,20 @@
 """Photos that have no masks. A model that the caller passes in predicts them."""
 
 from collections import Counter
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from detecture.schemas import DetectureError
-from detecture.schemas.run import INFO
+from detecture.miner.classes import ClassTable
+from detecture.miner.imaging.photos import decode_photo
 
-from ..classes import ClassTable
-from ..photos import SUFFIXES, decode_photo
 from .corpus import Corpus, clean_id, keyed, pair
-from .tree import File, Tree
+from .files.finding import photos_in
+from .tree import File
 
 SIDE = 1024  # a longer photo is labelled at this size, and its mask is enlarged
 SHARD_SIZE = 16  # small, since each photo takes seconds and a kill costs a shard
-_UNREADABLE = {".heic", ".heif"}  # listed, so that a phone's photos are reported and not passed over
-_OUTPUT_MARKERS = (INFO, ".detecture-output.json")
 
 
 class Labeller(Protocol):
@@ -49,31 +46,16 @@ class PredictedMask(NamedTuple):
 
 def open_corpus(root: str | Path, labeller: Labeller, split: str = "train") -> Corpus:
     """`root` is a folder or a zip with photos at any depth. `split` only names the run."""
-    tree = Tree(root)
-    files = _less_outputs(tree, tree.files("", SUFFIXES | _UNREADABLE))
-    if not files:
-        raise DetectureError(f"{root} holds no photos ({', '.join(sorted(SUFFIXES))}).")
-    photos = keyed(files, "")
+    photos = keyed(photos_in(root), "")
     repeats = Counter(key for key, _ in photos)  # a.jpg beside a.png: both are photos, so both keep their suffix
     photos = [(key if repeats[key] == 1 else clean_id(file.name), file) for key, file in photos]
     return Corpus(
         pair(photos, photos, lambda file: PredictedMask(file, labeller)),
         labeller.classes,
         split,
-        tree.path,
+        Path(root).expanduser().resolve(),
         settings=labeller.settings,
         labelled_by="model",
         shard_size=SHARD_SIZE,
         parallel=False,
     )
-
-
-def _less_outputs(tree: Tree, files: list[File]) -> list[File]:
-    """Without the pictures in Detecture's own folders, such as a run's review page or `predict`'s label maps."""
-    folders = {file: PurePosixPath(file.name).parents[:-1] for file in files}
-    outputs = {
-        folder
-        for folder in set().union(*folders.values())
-        if any((tree.path / folder / marker).exists() for marker in _OUTPUT_MARKERS)
-    }
-    return [file for file in files if outputs.isdisjoint(folders[file])]

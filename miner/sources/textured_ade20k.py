@@ -5,14 +5,14 @@ import re
 from collections import Counter
 from pathlib import Path
 
+from detecture.miner.imaging.rejection import Reason, Unusable
+from detecture.miner.stages.recipe import Recipe
 from detecture.schemas import DetectureError
 
-from ..recipe import Recipe
-from ..rejection import Reason, Unusable
 from .ade20k import FOLDERS, OFFICIAL_STEM, cached_zip, class_table, find_top
 from .corpus import Corpus, Item, MaskFile
-from .places import Keyed, Place, locate
-from .splits import choose_split
+from .files.places import Keyed, Place, locate
+from .files.splits import choose_split
 from .tree import Tree
 
 _VARIANT = re.compile(rf"({OFFICIAL_STEM.pattern})(_textured_degree_?\d+([._]\d+)?)?")  # 0.3 or 0_3

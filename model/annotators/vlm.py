@@ -10,13 +10,13 @@ from PIL import Image
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from detecture.miner.annotators.base import Answer, Samples, Save, annotate_each, check_descriptions, tidy
-from detecture.miner.annotators.looks import SIDE, measure_looks
-from detecture.miner.annotators.measured import told_apart
+from detecture.miner.annotators.measured.annotator import told_apart
+from detecture.miner.annotators.measured.looks import SIDE, measure_looks
 from detecture.miner.kinds import plain_name
 from detecture.miner.samples import pixels_of
-from detecture.model.backbones import QWEN, SMOLVLM, frozen, model_name, pretrained, require_memory
-from detecture.model.device import pick_device
-from detecture.model.pixels import squash
+from detecture.model.networks.device import pick_device
+from detecture.model.networks.loading import QWEN, SMOLVLM, frozen, model_name, pretrained, require_memory
+from detecture.model.networks.pixels import squash
 from detecture.schemas import Description, Sample
 
 from .crops import inner_rectangle, regions_of
@@ -67,6 +67,10 @@ class VlmAnnotator:
         processor = pretrained(AutoProcessor, self.model, trust_remote_code=False)
         processor.image_processor.do_image_splitting = False  # SmolVLM would enlarge a crop to seventeen tiles
         return frozen(AutoModelForImageTextToText, self.model, self.device), processor
+
+
+def build(model: str | None, device: str | None) -> VlmAnnotator:
+    return VlmAnnotator(model or QWEN, device)
 
 
 def phrase(answer: str, most_words: int) -> str:

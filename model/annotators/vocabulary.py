@@ -4,15 +4,15 @@ import numpy as np
 import torch
 
 from detecture.miner.annotators.base import Answer, Samples, Save, annotate_each
-from detecture.miner.annotators.looks import SIDE, Look, measure_looks
-from detecture.miner.annotators.measured import told_apart
+from detecture.miner.annotators.measured.annotator import told_apart
+from detecture.miner.annotators.measured.looks import SIDE, Look, measure_looks
 from detecture.miner.classes import Kind
 from detecture.miner.samples import pixels_of
-from detecture.model.device import pick_device
+from detecture.model.networks.device import pick_device
 from detecture.schemas import Description, Sample
 
 from .crops import inner_rectangle, regions_of
-from .seeing import in_scene, see_crops, see_patches
+from .embedding import embed_crops, embed_patches, in_scene
 from .words import KINDS, NAMES, Name, best_pattern, name_fits
 
 MOST_WORDS = 15
@@ -35,11 +35,15 @@ class VocabularyAnnotator:
         return Answer(descriptions=worded([name.text for name, _ in words], [pattern for _, pattern in words], looks))
 
 
+def build(model: str | None, device: str | None) -> VocabularyAnnotator:
+    return VocabularyAnnotator(device)
+
+
 def choose_words(photo: np.ndarray, labels: np.ndarray, n_regions: int, device: torch.device) -> list[tuple[Name, str]]:
     """A name and a pattern for each region of an (H, W) label map on an (H, W, 3) uint8 photo."""
     regions = regions_of(labels, n_regions)
-    patches = see_patches(photo, device)
-    crops = see_crops([photo[inner_rectangle(region)] for region in regions], device)
+    patches = embed_patches(photo, device)
+    crops = embed_crops([photo[inner_rectangle(region)] for region in regions], device)
     words = []
     for region, alone in zip(regions, crops, strict=True):
         # A crop of a blank wall could be anything, and a patch shows little detail; together they do better.

@@ -10,7 +10,7 @@ import torch
 from transformers import PreTrainedTokenizerFast, SiglipTextModel
 
 from detecture.miner.classes import Kind
-from detecture.model.backbones import SIGLIP, pretrained, unit
+from detecture.model.networks.loading import SIGLIP, pretrained, unit
 from detecture.schemas.files import atomic
 
 # They ship with the package: computing them takes as long as describing dozens of photos.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from torch import Tensor
 
-from detecture.model.patches import Patches
+from detecture.model.networks.patches import Patches
 
 # What counts towards a pair's score, beside the cosine of their meanings. Tuned as docs/clustering.md says.
 GRAIN, KINSHIP, SMALL = 0.25, 0.1, 0.16

@@ -9,13 +9,13 @@ from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool2d, one_hot
 from transformers import AutoModel, Sam2Model
 
-from detecture.model.backbones import DINO, SAM2, frozen
-from detecture.model.device import pick_device
-from detecture.model.edges import fitted, sharpened
+from detecture.model.networks.device import pick_device
+from detecture.model.networks.edges import fitted, sharpened
+from detecture.model.networks.loading import DINO, SAM2, frozen
+from detecture.model.networks.patches import CELLS, Patches, patch_features
+from detecture.model.networks.pixels import enlarged, winners
 from detecture.model.partition import MAX_REGIONS, Partition
-from detecture.model.patches import CELLS, Patches, see
-from detecture.model.pictures import scaled
-from detecture.model.pixels import enlarged, winners
+from detecture.model.predicting.pictures import scaled
 
 from .merging import merge, pairs_of
 
@@ -33,8 +33,8 @@ class Clustering:
 
     def partition(self, photo: np.ndarray, k: int | None = None) -> Partition:
         small = scaled(photo, 1, 1024)
-        seen = see(small, frozen(AutoModel, DINO, self.device), frozen(Sam2Model, SAM2, self.device))
-        scores = region_scores(small, Patches(*(part.cpu() for part in seen)), k)
+        patches = patch_features(small, frozen(AutoModel, DINO, self.device), frozen(Sam2Model, SAM2, self.device))
+        scores = region_scores(small, Patches(*(part.cpu() for part in patches)), k)
         return Partition.of(winners(scores, photo.shape), self.name)
 
 

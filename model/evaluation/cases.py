@@ -1,22 +1,20 @@
 """What every kind of data is read as: cases, each a photo with its true partition."""
 
 import io
-import zlib
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from detecture.miner.masks import align, decode_mask_pixels
-from detecture.miner.photos import read_header
-from detecture.miner.rejection import Unusable
+from detecture.miner.imaging.masks import align, decode_mask_pixels
+from detecture.miner.imaging.photos import read_header
+from detecture.miner.imaging.rejection import Unusable
+from detecture.model.partition import Partition
 from detecture.schemas import DetectureError
+from detecture.schemas.scenes import Half, half_of
 
-from ..partition import Partition
-
-Half = Literal["tuning", "held-out"]
 TRUTH = "truth"  # the `method` of a true partition
 
 
@@ -48,10 +46,6 @@ class Dataset:
     def only(self, half: Half) -> Self:
         others = [id_ for id_, base_id in self.base_ids.items() if half_of(base_id) != half]
         return self.without(others, "in the other half")
-
-
-def half_of(base_id: str) -> Half:
-    return "held-out" if zlib.crc32(base_id.encode(errors="replace")) % 2 else "tuning"
 
 
 def unique_ids(pairs: list[tuple[str, str]], source: str | Path) -> dict[str, str]:

@@ -5,12 +5,12 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from detecture.miner.masks import decode_mask
+from detecture.miner.imaging.masks import decode_mask
+from detecture.model.partition import Partition
 from detecture.schemas import DetectureError, Export, Run, Sample
 from detecture.schemas.export import EXPORT_INFO
-from detecture.schemas.run import INFO
+from detecture.schemas.folders import RUN_MARKER
 
-from ..partition import Partition
 from .cases import TRUTH, Case, Dataset, unique_ids
 from .listed import INDEXES, open_index
 from .pairs import open_pairs
@@ -20,7 +20,7 @@ _TEST_SPLITS = ("test", "validation", "val")
 
 def is_coco_file(path: Path) -> bool:
     """Whether this is a JSON object other than our own. The lists of cases that are read here are arrays."""
-    if path.suffix.lower() != ".json" or path.name in (INFO, EXPORT_INFO, "metadata.json") or not path.is_file():
+    if path.suffix.lower() != ".json" or path.name in (RUN_MARKER, EXPORT_INFO, "metadata.json") or not path.is_file():
         return False
     with path.open("rb") as file:
         return file.read(4096).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")
@@ -32,13 +32,13 @@ def open_dataset(path: Path, split: str | None = None) -> Dataset:
         raise DetectureError(f"{path} does not exist.")
     if is_coco_file(path):
         raise DetectureError(f"{path} is a COCO file, which holds instances. Score those with evaluate_instances.")
-    if path.name in (INFO, EXPORT_INFO):
+    if path.name in (RUN_MARKER, EXPORT_INFO):
         path = path.parent
     if (path / EXPORT_INFO).is_file():
         return _open_export(Export(path), split)
     if split is not None:
         raise DetectureError(f"--split chooses among the splits of a Hugging Face export, which {path} is not.")
-    if (path / INFO).is_file():
+    if (path / RUN_MARKER).is_file():
         run = Run(path)
         return _of_samples("run", run.samples, run.info.labelled_by == "model")
     index = next((path / name for name in INDEXES if (path / name).is_file()), path)

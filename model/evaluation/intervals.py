@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from detecture.schemas.records import Record
+from detecture.schemas.base import Record
 
 RESAMPLES = 2000
 

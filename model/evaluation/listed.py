@@ -9,12 +9,12 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
-from detecture.miner.masks import decode_mask_pixels
-from detecture.miner.rejection import Unusable
-from detecture.miner.text import read_text
+from detecture.miner.imaging.masks import decode_mask_pixels
+from detecture.miner.imaging.rejection import Unusable
+from detecture.miner.support.text import read_text
 from detecture.schemas import DetectureError, Region
+from detecture.schemas.base import Record
 from detecture.schemas.errors import first_problem
-from detecture.schemas.records import Record
 
 from .cases import Case, Dataset, case_of_files, unique_ids
 
@@ -26,7 +26,7 @@ class Texture(Record):
     mask_path: str
 
 
-class Entry(Record):
+class ListedPhoto(Record):
     """One photo, with either a mask for each texture or one label map."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
@@ -45,7 +45,7 @@ class Entry(Record):
 
 def open_index(index: Path) -> Dataset:
     try:
-        entries = TypeAdapter(list[Entry]).validate_python(json.loads(read_text(index)))
+        entries = TypeAdapter(list[ListedPhoto]).validate_python(json.loads(read_text(index)))
     except ValidationError as error:
         raise DetectureError(f"{index} is not a list of photos with their masks ({first_problem(error)}).") from None
     except (ValueError, RecursionError) as error:
@@ -59,7 +59,7 @@ def open_index(index: Path) -> Dataset:
     return Dataset(index.name, base_ids, read, two_textures=not mined and {len(e.textures) for e in entries} == {2})
 
 
-def _case(entry: Entry, index: Path) -> Case:
+def _case(entry: ListedPhoto, index: Path) -> Case:
     if entry.mask_path:
         labels, texts = _mask(entry.mask_path, index).astype(np.uint8), [one.description for one in entry.regions]
     else:
@@ -72,7 +72,7 @@ def _case(entry: Entry, index: Path) -> Case:
     return case._replace(truth=replace(case.truth, regions=regions))
 
 
-def _painted(entry: Entry, index: Path) -> np.ndarray:
+def _painted(entry: ListedPhoto, index: Path) -> np.ndarray:
     """(H, W) uint8. As the authors read them: a mask is what lies above 127, and a later one wins an overlap."""
     labels = np.zeros((1, 1), np.uint8)
     for label, texture in enumerate(entry.textures, 1):

@@ -8,23 +8,23 @@ from typing import Any, NamedTuple
 import jinja2
 import numpy as np
 
-from detecture.miner.drawing import colour_of, draw_overlay
-from detecture.miner.masks import resize_labels
-from detecture.miner.photos import decode_photo, encode_jpeg
-from detecture.miner.rejection import Unusable
+from detecture.miner.imaging.drawing import draw_overlay, region_colour
+from detecture.miner.imaging.masks import resize_labels
+from detecture.miner.imaging.photos import decode_photo, encode_jpeg
+from detecture.miner.imaging.rejection import Unusable
+from detecture.model.partition import Partition
+from detecture.model.predicting.pictures import scaled
 
-from ..partition import Partition
-from ..pictures import scaled
 from .cases import Case
 from .metrics import contingency, matched_pairs
-from .report import TITLES, EvaluationReport, Row, name_of
+from .report import TITLES, EvaluationReport, ImageScores, name_of
 
 SHOWN = 8  # at each end
 SIDE, TINT, BINS = 420, 0.38, 20
 
 
-class Seen(NamedTuple):
-    row: Row
+class ScoredCase(NamedTuple):
+    row: ImageScores
     case: Case
     partition: Partition | None
 
@@ -33,19 +33,19 @@ class Gallery:
     """Of all the cases that it is shown, it keeps the few with the highest and the lowest pIoU."""
 
     def __init__(self) -> None:
-        self._kept: list[Seen] = []  # from the worst to the best
+        self._kept: list[ScoredCase] = []  # from the worst to the best
 
-    def consider(self, row: Row, case: Case, partition: Partition | None) -> None:
-        self._kept.append(Seen(row, case, partition))
+    def consider(self, row: ImageScores, case: Case, partition: Partition | None) -> None:
+        self._kept.append(ScoredCase(row, case, partition))
         self._kept.sort(key=lambda seen: (seen.row.scores["piou"], seen.row.id))
         del self._kept[SHOWN:-SHOWN]
 
-    def ends(self) -> dict[str, list[Seen]]:
+    def ends(self) -> dict[str, list[ScoredCase]]:
         middle = len(self._kept) // 2
         return {"Best": self._kept[middle:][::-1], "Worst": self._kept[:middle]}
 
 
-def render_page(report: EvaluationReport, rows: Sequence[Row], gallery: Gallery) -> str:
+def render_page(report: EvaluationReport, rows: Sequence[ImageScores], gallery: Gallery) -> str:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     template = environment.from_string(files(__package__).joinpath("page.html.jinja").read_text("utf-8"))
     return template.render(
@@ -57,7 +57,7 @@ def render_page(report: EvaluationReport, rows: Sequence[Row], gallery: Gallery)
     )
 
 
-def _card(row: Row, case: Case, partition: Partition | None) -> dict[str, Any]:
+def _card(row: ImageScores, case: Case, partition: Partition | None) -> dict[str, Any]:
     try:
         photo = scaled(decode_photo(case.image, SIDE), SIDE, SIDE)
     except Unusable:
@@ -90,7 +90,9 @@ def _matched_numbers(truth: np.ndarray, predicted: np.ndarray) -> tuple[np.ndarr
 def _panel(
     title: str, photo: np.ndarray, labels: np.ndarray, legend: Sequence[tuple[int, str | None, float | None]]
 ) -> dict[str, Any]:
-    entries = [{"label": label, "colour": colour_of(label), "text": text, "iou": iou} for label, text, iou in legend]
+    entries = [
+        {"label": label, "colour": region_colour(label), "text": text, "iou": iou} for label, text, iou in legend
+    ]
     picture = draw_overlay(photo, resize_labels(labels, photo.shape), TINT)
     return {"title": title, "picture": _inline(picture), "legend": entries}
 

@@ -1,14 +1,15 @@
 """RWTD and STLD: a folder of photos beside a folder of label pictures, in which both values are regions."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path
+from typing import cast
 
 import numpy as np
 
-from detecture.miner.photos import SUFFIXES
-from detecture.miner.rejection import Unusable
-from detecture.miner.sources.tree import File, Tree
+from detecture.miner.imaging.photos import SUFFIXES
+from detecture.miner.imaging.rejection import Unusable
+from detecture.miner.sources.corpus import MaskFile, Photo, keyed, pair
+from detecture.miner.sources.tree import Tree
 from detecture.schemas import DetectureError
 
 from .cases import Case, Dataset, case_of_files, decode_values
@@ -18,17 +19,20 @@ LABEL_FOLDERS = ("labels", "labeles", "masks")  # RWTD's own is spelled the seco
 
 def open_pairs(path: Path) -> Dataset:
     tree = Tree(path)
-    photos, labels = (_by_id(tree, folder) for folder in _folders(tree, path))
-    if not photos.keys() & labels.keys():
+    photos, labels = (keyed(tree.files(folder, SUFFIXES), folder) for folder in _folders(tree, path))
+    items = {item.id: item for item in pair(photos, labels)}
+    for problem in (item.problem for item in items.values() if item.problem):
+        raise DetectureError(f"In {path}, {problem}. Keep one of them.")
+    if not any(item.photo and item.mask for item in items.values()):
         raise DetectureError(f"In {path}, no photo has a label picture of the same name.")
 
     def read(ids: Collection[str]) -> Iterator[Case]:
         for id_ in ids:
-            photo = photos.get(id_) or tree.file(f"images/{id_}")  # a missing one fails when it is read
-            yield case_of_files(id_, photo.read, _two_regions(labels[id_]), path)
+            photo = items[id_].photo or tree.file(f"images/{id_}")  # a missing one fails when it is read
+            yield case_of_files(id_, photo.read, _two_regions(cast(MaskFile, items[id_].mask).file, path), path)
 
-    dataset = Dataset("two-texture folder", {id_: id_ for id_ in photos | labels}, read, two_textures=True)
-    return dataset.without(photos.keys() - labels.keys(), "with no label picture")
+    dataset = Dataset("two-texture folder", {id_: id_ for id_ in items}, read, two_textures=True)
+    return dataset.without([id_ for id_, item in items.items() if not item.mask], "with no label picture")
 
 
 def _folders(tree: Tree, path: Path) -> tuple[str, str]:
@@ -43,28 +47,18 @@ def _folders(tree: Tree, path: Path) -> tuple[str, str]:
     )
 
 
-def _by_id(tree: Tree, folder: str) -> dict[str, File]:
-    files = defaultdict(list)
-    for file in tree.files(folder, SUFFIXES):
-        files[str(PurePosixPath(file.name).relative_to(folder).with_suffix(""))].append(file)
-    for first, *others in files.values():
-        if others:
-            raise DetectureError(f"{tree.path} has both {first.name} and {others[0].name}. Keep one of them.")
-    return {id_: first for id_, (first,) in files.items()}
-
-
-def _two_regions(file: File) -> np.ndarray:
+def _two_regions(file: Photo, root: Path) -> np.ndarray:
     """(H, W) uint8: 1 where the label picture has its lower value, and 2 where it has the higher."""
     try:
         pixels = decode_values(file.read())
     except (OSError, Unusable) as bad:
-        raise DetectureError(f"{file.root}/{file.name} cannot be read as labels: {bad}.") from None
+        raise DetectureError(f"{root}/{file.name} cannot be read as labels: {bad}.") from None
     values, counts = np.unique(pixels, return_counts=True)
     # Smoothing an edge leaves a few pixels of many greys. A third region has many pixels of one.
     between = counts[1:-1] / pixels.size
     if len(values) > 2 and (pixels.max() < 128 or between.max() > 0.01 or between.sum() > 0.2):
         raise DetectureError(
-            f"{file.root}/{file.name} has {len(values)} values, where RWTD and STLD have two. "
+            f"{root}/{file.name} has {len(values)} values, where RWTD and STLD have two. "
             "For more regions, mine the folder with `detecture-miner mine folder`, or list it in a metadata.json."
         )
     return (pixels > (float(values[0]) + float(values[-1])) / 2).astype(np.uint8) + 1

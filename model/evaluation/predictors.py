@@ -1,26 +1,27 @@
 """Where the partitions that are scored come from: a method that is run here, or another tool's files."""
 
 from collections import defaultdict
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Protocol, cast
 
 import numpy as np
 
-from detecture.miner.masks import align, resize_labels
-from detecture.miner.photos import SUFFIXES, Header, check_size, decode_photo
+from detecture.miner.imaging.masks import align, resize_labels
+from detecture.miner.imaging.photos import SUFFIXES, Header, check_size, decode_photo
+from detecture.miner.sources.corpus import keyed
 from detecture.miner.sources.tree import Tree
+from detecture.model.partition import MAX_REGIONS, OPENING, Method, MethodFailed, Partition, PromptedMethod
+from detecture.model.predicting.results import Origin, ResultFiles
 from detecture.schemas import DetectureError
+from detecture.schemas.base import digest_of
 from detecture.schemas.files import safe_name
-from detecture.schemas.records import digest_of
+from detecture.schemas.folders import RESULTS_MARKER
 
-from ..output_folder import MARKER
-from ..partition import MAX_REGIONS, OPENING, Finder, Method, MethodFailed, Partition
-from ..results import Origin, ResultFiles
 from .cases import Case, Dataset, decode_values
 from .report import Mode
 
 MOST_LABELS = 255
-TOLD = ("teacher-forced", "swapped")  # the modes in which a method gets the true descriptions
+PROMPTED_MODES = ("teacher-forced", "swapped")  # the modes in which a method gets the true descriptions
 
 
 class Predictor(Protocol):
@@ -31,11 +32,11 @@ class Predictor(Protocol):
         """A partition at the truth's size. It may be kept in `folder`. Raises `MethodFailed` or `Unusable`."""
 
 
-class Live:
+class MethodPredictor:
     """Runs a method, which sees the photo and what the mode tells it. What it made before is used again."""
 
     def __init__(self, method: Method, mode: Mode) -> None:
-        if mode in TOLD and not isinstance(method, Finder):
+        if mode in PROMPTED_MODES and not isinstance(method, PromptedMethod):
             raise DetectureError(f"--mode {mode} needs a model that reads descriptions. Name one with --checkpoint.")
         self.method, self.mode, self.name = method, mode, method.name
 
@@ -43,29 +44,30 @@ class Live:
         if case.problem:
             raise MethodFailed(case.problem)
         k = min(len(case.truth.regions), MAX_REGIONS) if self.mode == "exact" else None
-        texts = _descriptions(case, swapped=self.mode == "swapped") if self.mode in TOLD else []
+        texts = _descriptions(case, swapped=self.mode == "swapped") if self.mode in PROMPTED_MODES else []
         digest = digest_of(case.image, *map(str.encode, texts))
         origin = Origin(method=self.name, revision=self.method.revision, k=k, photo_digest=digest)
         files = ResultFiles(folder, safe_name(case.id))
         if not (partition := files.read(origin)):
             photo = decode_photo(case.image)
-            partition = cast(Finder, self.method).find(photo, texts) if texts else self.method.partition(photo, k)
+            partition = (
+                cast(PromptedMethod, self.method).find(photo, texts) if texts else self.method.partition(photo, k)
+            )
             files.write(partition, origin)
         return partition
 
 
-class Given:
+class FolderPredictor:
     """Label maps in a folder, each named after its image's id."""
 
     def __init__(self, folder: Path, dataset: Dataset, zero_is_region: bool = False) -> None:
         if folder.is_file():
             raise DetectureError(f"{folder} is a file. For partitions, --predictions takes a folder of label maps.")
         self.name, self._zero_is_region = folder.resolve().name, zero_is_region
-        self._binary_is_two = dataset.two_textures and not (folder / MARKER).exists()
+        self._binary_is_two = dataset.two_textures and not (folder / RESULTS_MARKER).exists()
         self._files: dict[str, list[Path]] = defaultdict(list)
-        for file in Tree(folder).files("", SUFFIXES | {".npy"}):
-            name = PurePosixPath(file.name).with_suffix("")
-            self._files[str(name)].append(folder / file.name)
+        for key, file in keyed(Tree(folder).files("", SUFFIXES | {".npy"}), ""):
+            self._files[key].append(folder / file.name)
         if not any(map(self._candidates, dataset.base_ids)):
             example = safe_name(next(iter(dataset.base_ids)))
             raise DetectureError(f"{folder} has no label map named after an image of the data, such as {example}.png.")

@@ -6,10 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from detecture.miner.text import printable
-from detecture.schemas.records import FORMAT_VERSION, Record
+from detecture.miner.support.text import printable
+from detecture.schemas.base import FORMAT_VERSION, Record
+from detecture.schemas.scenes import Half
 
-from .cases import Half
 from .intervals import Estimate, mean_interval
 from .metrics import Scores
 
@@ -24,7 +24,7 @@ MODES = {
 }
 
 
-class Row(Record):
+class ImageScores(Record):
     """One image: an entry of `images.json`. The scores are keyed as `TITLES` is."""
 
     id: str
@@ -74,7 +74,7 @@ def name_of(data: Path) -> str:
     return printable(place.parent.name if place.suffix == ".json" else place.name)
 
 
-def summarised(rows: Sequence[Row]) -> dict[str, object]:
+def summarised(rows: Sequence[ImageScores]) -> dict[str, object]:
     """The report's figures."""
     groups = [row.base_id for row in rows]
     scores = np.array([list(row.scores.values()) for row in rows])  # (images, metrics)

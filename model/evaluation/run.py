@@ -8,21 +8,22 @@ from typing import get_args
 import numpy as np
 from pydantic_core import to_json
 
-from detecture.miner.progress import progress
-from detecture.miner.rejection import Unusable
-from detecture.miner.text import printable
+from detecture.miner.imaging.rejection import Unusable
+from detecture.miner.support.progress import progress
+from detecture.miner.support.text import printable
+from detecture.model.methods import load_method
+from detecture.model.partition import Method, MethodFailed, Partition, PromptedMethod
+from detecture.model.predicting.folder import results_folder
 from detecture.schemas import DetectureError
-from detecture.schemas.files import write_file
+from detecture.schemas.files import write_together
+from detecture.schemas.scenes import Half
 
-from ..methods import load_method
-from ..output_folder import output_folder
-from ..partition import Finder, Method, MethodFailed, Partition
-from .cases import Case, Dataset, Half
+from .cases import Case, Dataset
 from .datasets import open_dataset
 from .metrics import failed_scores, score
 from .page import Gallery, render_page
-from .predictors import Given, Live, Predictor
-from .report import EvaluationReport, Mode, Row, name_of, summarised
+from .predictors import FolderPredictor, MethodPredictor, Predictor
+from .report import EvaluationReport, ImageScores, Mode, name_of, summarised
 
 EVALUATIONS = Path("evaluations")
 PAGE, REPORT, ROWS, PREDICTIONS = "index.html", "report.json", "images.json", "predictions"
@@ -58,17 +59,17 @@ def evaluate(
 
     predictor: Predictor
     if predictions is not None:
-        predictor = Given(Path(predictions).expanduser(), dataset, zero_is_region)
+        predictor = FolderPredictor(Path(predictions).expanduser(), dataset, zero_is_region)
     else:
         mode = mode or ("exact" if dataset.two_textures else "blind")
-        predictor = Live(method or load_method(device=device), mode)
+        predictor = MethodPredictor(method or load_method(device=device), mode)
 
     protocol = {"split": dataset.split, "method": predictor.name, "mode": mode, "half": half}
     sources = {
         "data": str(path.resolve()),
         "predictions": predictions and str(Path(predictions).expanduser().resolve()),
     }
-    with output_folder(out or default_folder(path, *protocol.values()), "evaluate", sources | protocol) as folder:
+    with results_folder(out or default_folder(path, *protocol.values()), "evaluate", sources | protocol) as folder:
         rows, gallery = [], Gallery()
         with progress("Evaluating", len(dataset.base_ids)) as advance:
             for case in dataset.cases():
@@ -81,15 +82,13 @@ def evaluate(
         report = EvaluationReport.model_validate(
             about | protocol | summarised(rows) | {"notes": notes, "seconds": time.monotonic() - started}
         )
-        (folder / REPORT).unlink(missing_ok=True)  # it is written last, so it never lies beside another's page
-        write_file(folder / ROWS, to_json(rows, indent=1))
-        write_file(folder / PAGE, render_page(report, rows, gallery))
-        write_file(folder / REPORT, report.model_dump_json(indent=2) + "\n")
+        page, figures = render_page(report, rows, gallery), report.model_dump_json(indent=2) + "\n"
+        write_together({folder / ROWS: to_json(rows, indent=1), folder / PAGE: page, folder / REPORT: figures})
     return report
 
 
 def _unseen(dataset: Dataset, method: Method | None) -> Dataset:
-    seen = method.seen if isinstance(method, Finder) else ()
+    seen = method.seen if isinstance(method, PromptedMethod) else ()
     ids = [id_ for id_, base_id in dataset.base_ids.items() if base_id in seen]
     return dataset.without(ids, "whose scenes the checkpoint was trained or validated on")
 
@@ -107,13 +106,13 @@ def _chosen(dataset: Dataset, half: Half | None, limit: int | None, path: Path) 
     return dataset
 
 
-def _scored(case: Case, base_id: str, predictor: Predictor, folder: Path) -> tuple[Row, Partition | None]:
+def _scored(case: Case, base_id: str, predictor: Predictor, folder: Path) -> tuple[ImageScores, Partition | None]:
     truth, true_count = case.truth.labels, len(case.truth.regions)
     try:
         partition, problem = predictor.predict(case, folder), None
     except (MethodFailed, Unusable) as failure:
         partition, problem = None, printable(str(failure))
-    row = Row(
+    row = ImageScores(
         id=printable(case.id),
         base_id=printable(base_id),
         true_count=true_count,
@@ -127,7 +126,7 @@ def _scored(case: Case, base_id: str, predictor: Predictor, folder: Path) -> tup
     return row, partition
 
 
-def _notes(dataset: Dataset, rows: list[Row], given: bool) -> list[str]:
+def _notes(dataset: Dataset, rows: list[ImageScores], given: bool) -> list[str]:
     notes = ["The true regions are model-labelled: these figures measure agreement."] if dataset.model_labelled else []
     if forms := [row.well_formed for row in rows if row.well_formed is not None]:
         notes.append(f"Well formed: {sum(forms):,} of {len(rows):,} answers.")

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from detecture.data_cards.model_card import render_model_card
 from detecture.schemas import DetectureError
-from detecture.schemas.files import read_info, write_file
-from detecture.schemas.records import FORMAT_VERSION, Record, digest_of
+from detecture.schemas.base import Record, digest_of
+from detecture.schemas.files import write_file
+from detecture.schemas.folders import FolderInfo
 
 from .presets import Architecture
 
@@ -28,8 +29,10 @@ class Source(Record):
     augmented: bool
 
 
-class CheckpointInfo(Record):
-    format_version: int = FORMAT_VERSION
+class CheckpointInfo(FolderInfo):
+    MARKER = INFO
+    KIND = "checkpoint"
+
     tool_version: str
     architecture: Architecture
     imported: bool = False  # from the authors' file, which does not say what it was trained on
@@ -54,7 +57,7 @@ class Checkpoint:
             raise DetectureError(f"{path} is not a checkpoint folder. Make one with `detecture import-checkpoint`.")
         if not (self.path / INFO).is_file():
             raise DetectureError(f"{path} holds no checkpoint. Name a folder that `detecture train` has finished.")
-        self.info = read_info(self.path / INFO, CheckpointInfo, "checkpoint")
+        self.info = CheckpointInfo.read(self.path)
 
     def digest(self) -> str:
         return digest_of(self.info.architecture.model_dump_json().encode(), (self.path / WEIGHTS).read_bytes())[:16]
@@ -85,4 +88,4 @@ def write_checkpoint(
     write_file(folder / WEIGHTS, save({name: value.detach().cpu().contiguous() for name, value in values.items()}))
     size = sum(value.numel() for value in values.values())
     write_file(folder / CARD, render_model_card(info.model_dump(), size, figures))
-    write_file(folder / INFO, info.model_dump_json(indent=2) + "\n")
+    info.write(folder)

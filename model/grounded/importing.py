@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from pydantic import ValidationError
 
-from detecture.miner.progress import say
-from detecture.miner.text import counted, read_text
+from detecture.miner.support.progress import say
+from detecture.miner.support.text import counted, read_text
 from detecture.schemas import DetectureError
 from detecture.schemas.errors import first_problem
 from detecture.schemas.staging import staged_folder

@@ -11,8 +11,8 @@ from peft import LoraConfig, inject_adapter_in_model
 from torch import Tensor, nn
 from transformers import DynamicCache
 
+from detecture.model.networks.pixels import squash
 from detecture.model.partition import MAX_REGIONS
-from detecture.model.pixels import squash
 
 from . import blocks
 from .presets import SEG, Architecture
@@ -36,7 +36,7 @@ class Context:
     last: Tensor  # (D,): the state that predicts the answer's first token
 
 
-class Answer(NamedTuple):
+class Generation(NamedTuple):
     descriptions: list[str]
     well_formed: bool  # in the right form, and ended by the model itself unless the count was given
 
@@ -47,7 +47,7 @@ class Reading(NamedTuple):
     targets: Tensor  # (T,): the answer, and the token that ends it
 
 
-class Describer(nn.Module):
+class LanguageModel(nn.Module):
     """Qwen3-VL or SmolVLM, frozen, with LoRA on its language model and two rows for [SEG]."""
 
     def __init__(self, vlm: Any, processor: Any, architecture: Architecture, side: int) -> None:
@@ -87,7 +87,7 @@ class Describer(nn.Module):
         prefix, cache = self.prefix(k), DynamicCache()
         return Context(prefix, cache, self._run(prefix.ids, prefix.positions, sight=sight, cache=cache)[-1])
 
-    def generate(self, context: Context, k: int | None = None) -> Answer:
+    def generate(self, context: Context, k: int | None = None) -> Generation:
         """Greedy and causal. With `k`, the answer may not end before that many blocks, and is cut after them."""
         ids: list[int] = []
         state, ended = context.last, False
@@ -105,7 +105,7 @@ class Describer(nn.Module):
             state = self._run(torch.tensor([token]), positions, cache=context.cache)[-1]
         context.cache.crop(-len(ids))
         text = self.tokenizer.decode(ids, clean_up_tokenization_spaces=False)
-        return Answer(blocks.parse(text), ended and blocks.is_well_formed(text))
+        return Generation(blocks.parse(text), ended and blocks.is_well_formed(text))
 
     def states(self, context: Context, descriptions: Sequence[str]) -> Tensor:
         """Each description's [SEG] state, (K, D), from a block that sees only the prefix and itself."""

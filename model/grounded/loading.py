@@ -5,11 +5,11 @@ from typing import Any
 import torch
 from transformers import AutoConfig, AutoModel, AutoModelForImageTextToText, AutoProcessor, Sam2Model
 
-from detecture.model.backbones import pretrained, require_memory
-from detecture.model.device import fast_dtype
+from detecture.model.networks.device import fast_dtype
+from detecture.model.networks.loading import pretrained, require_memory
 from detecture.schemas import DetectureError
 
-from .language import Describer
+from .language import LanguageModel
 from .network import Network
 from .presets import Architecture
 from .sam2 import Sam2Decoder
@@ -42,7 +42,7 @@ def load_network(architecture: Architecture, device: torch.device, training: boo
         decoder = Sam2Decoder(sam, dino)
     vlm = weights_of(AutoModelForImageTextToText, architecture.vlm, device)
     processor = pretrained(AutoProcessor, architecture.vlm, trust_remote_code=False)
-    return Network(architecture, Describer(vlm, processor, architecture, decoder.side), decoder).to(device)
+    return Network(architecture, LanguageModel(vlm, processor, architecture, decoder.side), decoder).to(device)
 
 
 def _require_kind(name: str, kind: str) -> None:

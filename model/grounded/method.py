@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from transformers import AutoTokenizer
 
-from detecture.model.backbones import pretrained
-from detecture.model.device import pick_device
+from detecture.model.networks.device import pick_device
+from detecture.model.networks.loading import pretrained
+from detecture.model.networks.pixels import squash, winners
 from detecture.model.partition import MethodFailed, Partition
-from detecture.model.pixels import squash, winners
 from detecture.schemas import DetectureError
 
 from . import blocks
@@ -50,7 +50,7 @@ class Grounded:
     @torch.no_grad()
     def partition(self, photo: np.ndarray, k: int | None = None) -> Partition:
         square, context = self._begin(photo, k)
-        answer = self.network.describer.generate(context, k)
+        answer = self.network.language_model.generate(context, k)
         if not answer.descriptions:
             raise MethodFailed("the model wrote no description")
         return self._find(photo, square, context, answer.descriptions, answer.well_formed)
@@ -61,8 +61,8 @@ class Grounded:
         return self._find(photo, *self._begin(photo), [blocks.with_opening(text) for text in descriptions])
 
     def _begin(self, photo: np.ndarray, k: int | None = None) -> tuple[np.ndarray, Context]:
-        square, describer = squash(photo, self.network.decoder.side), self.network.describer
-        return square, describer.begin(describer.look(square), k)
+        square, language_model = squash(photo, self.network.decoder.side), self.network.language_model
+        return square, language_model.begin(language_model.look(square), k)
 
     def _find(
         self, photo: np.ndarray, square: np.ndarray, context: Context, texts: list[str], well_formed: bool | None = None
@@ -72,7 +72,7 @@ class Grounded:
             lanes = self._sam.text_logits(square, self._sam_tokenizer, sought)
             logits = torch.cat([lanes.amin(0, keepdim=True) - 1, lanes])  # this route has no dustbin
         else:
-            features, states = network.decoder.encode(square), network.describer.states(context, sought)
+            features, states = network.decoder.encode(square), network.language_model.states(context, sought)
             logits = network.decoder.outlined(network.logits(features, states), square)
         return Partition.of(winners(logits, photo.shape), self.name, texts, well_formed)
 

@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field
 
-from detecture.model.backbones import DINO, QWEN, SAM2, SMOLVLM, model_name
+from detecture.model.networks.loading import DINO, QWEN, SAM2, SMOLVLM, model_name
 from detecture.schemas import DetectureError
-from detecture.schemas.records import Record
+from detecture.schemas.base import Record
 
 SEG = "<|seg|>"  # the paper's [SEG]
 

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from detecture.model.edges import fitted, sharpened
-from detecture.model.patches import CELLS, SIDE, Patches, see
-from detecture.model.pixels import Features
+from detecture.model.networks.edges import fitted, sharpened
+from detecture.model.networks.patches import CELLS, SIDE, Patches, patch_features
+from detecture.model.networks.pixels import FeatureMaps
 
 WAVES = 4  # cosines along each side, with which a query can say where to look
 
@@ -44,13 +44,13 @@ class Sam2Decoder(nn.Module):
         self.sam, self.dino = sam.requires_grad_(False), dino.requires_grad_(False)
         self.head = PatchHead(self.width, 2 * dino.config.hidden_size + sam.config.vision_config.fpn_hidden_size)
 
-    def encode(self, square: np.ndarray) -> Features:
-        return see(square, self.dino, self.sam)._asdict()
+    def encode(self, square: np.ndarray) -> FeatureMaps:
+        return patch_features(square, self.dino, self.sam)._asdict()
 
     def outlined(self, logits: Tensor, square: np.ndarray) -> Tensor:
         """Patches are coarse, so the winners are moved onto the photo's edges."""
         return sharpened(fitted(logits.float().softmax(0).cpu(), square), square)
 
-    def forward(self, features: Features, queries: Tensor) -> Tensor:
+    def forward(self, features: FeatureMaps, queries: Tensor) -> Tensor:
         """(1 + K, width) -> (1 + K, H, W)."""
         return self.head(queries, Patches(**features))

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from transformers import Sam3Model
 
-from detecture.model.pixels import HALF, Features, normalised
+from detecture.model.networks.pixels import HALF, FeatureMaps, normalised
 
 
 class Sam3WithText(Sam3Model):
@@ -79,13 +79,13 @@ class Sam3Decoder(nn.Module):
         self.sam, self.side, self.width = sam.requires_grad_(False), sam.side, sam.text_projection.in_features
         self.head = MaskHead(sam.text_projection.out_features)
 
-    def encode(self, square: np.ndarray) -> Features:
+    def encode(self, square: np.ndarray) -> FeatureMaps:
         return {"trunk": self.sam.trunk(square)}
 
     def outlined(self, logits: Tensor, square: np.ndarray) -> Tensor:
         return logits  # SAM 3 draws its own outlines
 
-    def forward(self, features: Features, queries: Tensor) -> Tensor:
+    def forward(self, features: FeatureMaps, queries: Tensor) -> Tensor:
         """(K, width) -> (K, H, W)."""
         prompts = self.sam.text_projection(queries.to(self.sam.dtype))
         return self.head(prompts.float(), self.sam.lanes(features["trunk"], prompts[:, None]))

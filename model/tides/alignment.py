@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from detecture.miner.photos import shrunk
-from detecture.model.pixels import enlarged, resized
+from detecture.miner.imaging.photos import shrunk
+from detecture.model.networks.pixels import enlarged, resized
 
 from .encoders import Encoder
 from .settings import Settings
@@ -21,7 +21,7 @@ class Alignment(NamedTuple):
     windows: np.ndarray  # (windows, T): its cosine with each whole window
 
 
-def align(photo: np.ndarray, encoder: Encoder, texts: Tensor, starts: list[int], settings: Settings) -> Alignment:
+def align_texts(photo: np.ndarray, encoder: Encoder, texts: Tensor, starts: list[int], settings: Settings) -> Alignment:
     """Average the patch scores of the windows of each size, and then the sizes. The texts add no encoding.
 
     The rows of `texts` from one of `starts` to the next are words for one thing, which takes the best of their scores.

@@ -9,20 +9,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pycocotools import mask as rle
 
-from detecture.miner.drawing import colour_of, draw_overlay
-from detecture.miner.photos import decode_photo, encode_jpeg
-from detecture.miner.progress import progress, say
-from detecture.miner.rejection import Unusable
-from detecture.miner.rle import encode_rle
-from detecture.miner.text import printable
-from detecture.model.output_folder import output_folder, read_output_info
-from detecture.model.photo_files import PhotoFile, find_photos, name_photos, read_photo_file
-from detecture.model.pictures import LONGEST, SHORTEST, TINT, Entry, scaled, with_legend
-from detecture.model.results import OVERLAY
-from detecture.schemas.files import write_file
-from detecture.schemas.records import FORMAT_VERSION, Record, digest_of
+from detecture.miner.imaging.coco import CocoWriter, encode_rle
+from detecture.miner.imaging.drawing import draw_overlay, region_colour
+from detecture.miner.imaging.photos import decode_photo, encode_jpeg
+from detecture.miner.imaging.rejection import Unusable
+from detecture.miner.support.progress import progress, say
+from detecture.miner.support.text import printable
+from detecture.model.predicting.folder import ResultsInfo, results_folder
+from detecture.model.predicting.photo_files import PhotoFile, find_photos, name_photos, read_photo_file
+from detecture.model.predicting.pictures import LONGEST, SHORTEST, TINT, LegendRow, scaled, with_legend
+from detecture.model.predicting.results import OVERLAY
+from detecture.schemas.base import FORMAT_VERSION, Record, digest_of
+from detecture.schemas.files import write_file, write_together
 
 from .finder import Instance, InstanceFinder
 from .settings import Ranking, Settings
@@ -67,7 +66,7 @@ def instances(
     """Find every instance of the classes in each photo, named or in a named folder. The same call resumes."""
     started, finder = time.monotonic(), InstanceFinder(classes, settings, device)
     paths = find_photos(photos)
-    with output_folder(out, "instances", {"classes": finder.classes, **finder.settings.model_dump()}) as folder:
+    with results_folder(out, "instances", {"classes": finder.classes, **finder.settings.model_dump()}) as folder:
         report = InstancesReport(folder)
         with progress("Finding instances", len(paths)) as advance:
             for file in name_photos(paths, folder, (FOUND, OVERLAY)):
@@ -88,26 +87,14 @@ def instances(
 
 def as_coco(folder: Path, classes: list[str], ranking: Ranking) -> dict[str, Any]:
     """All results in a folder, those of earlier calls too."""
-    ids = {name: id_ for id_, name in enumerate(classes, 1)}
-    images: list[dict[str, Any]] = []
-    annotations: list[dict[str, Any]] = []
-    for id_, source in read_output_info(folder).photos.items():
+    coco = CocoWriter("Model-labelled instances", classes)
+    for id_, source in ResultsInfo.read(folder).photos.items():
         if found := _read(folder / f"{id_}{FOUND}"):
             name = f"{id_}{Path(source).suffix}" if Path(id_).name != Path(source).name else id_
-            images.append({"id": len(images) + 1, "file_name": name, "width": found.width, "height": found.height})
+            coco.add_image(name, found.width, found.height)
             for one in found.rankings[ranking]:
-                place = {"id": len(annotations) + 1, "image_id": len(images), "category_id": ids[one.name]}
-                extent = {"area": int(rle.area(one.segmentation)), "bbox": rle.toBbox(one.segmentation).tolist()}
-                annotations.append(
-                    place | extent | {"iscrowd": 0, "score": one.score, "segmentation": one.segmentation}
-                )
-    categories = [{"id": id_, "name": name} for name, id_ in ids.items()]
-    return {
-        "info": {"description": "Model-labelled instances"},
-        "images": images,
-        "categories": categories,
-        "annotations": annotations,
-    }
+                coco.add_mask(one.name, one.segmentation, score=one.score)
+    return coco.document
 
 
 def _found(file: PhotoFile, folder: Path, finder: InstanceFinder) -> Found:
@@ -118,9 +105,8 @@ def _found(file: PhotoFile, folder: Path, finder: InstanceFinder) -> Found:
     both = finder.find_both(photo)
     rankings = {name: [_detection(one, photo.shape) for one in some] for name, some in both.items()}
     found = Found(photo_digest=digest_of(data), width=photo.shape[1], height=photo.shape[0], rankings=rankings)
-    record.unlink(missing_ok=True)  # it is written last, and marks a whole result
-    write_file(folder / f"{file.id}{OVERLAY}", encode_jpeg(_picture(photo, both[finder.settings.ranking]), 90))
-    write_file(record, found.model_dump_json())
+    picture = encode_jpeg(_picture(photo, both[finder.settings.ranking]), 90)
+    write_together({folder / f"{file.id}{OVERLAY}": picture, record: found.model_dump_json()})
     return found
 
 
@@ -140,6 +126,6 @@ def _picture(photo: np.ndarray, found: list[Instance]) -> np.ndarray:
     labels = np.zeros(photo.shape[:2], np.uint8)
     for number, instance in sorted(drawn, key=lambda pair: -int((pair[1].logits > 0).sum())):  # small ones on top
         labels[instance.mask(photo.shape)] = number
-    entries = [Entry(str(number), colour_of(number), one.name, f"{one.score:.2f}") for number, one in drawn]
+    entries = [LegendRow(str(number), region_colour(number), one.name, f"{one.score:.2f}") for number, one in drawn]
     footer = f"The best {len(drawn)} of {len(found)}" if len(drawn) < len(found) else "" if found else "None was found"
     return with_legend(draw_overlay(photo, labels, TINT), entries, footer)

@@ -1,7 +1,8 @@
 """SAM's and SAM 2's mask decoder, rearranged for hundreds of one-point prompts on one photo.
 
 The library projects every image token in every attention, for every prompt. A prompt has only seven or eight tokens,
-so it is cheaper to fold those projections into them. The weights and the result are the same.
+so it is cheaper to fold those projections into them. That is over twice as fast (`benchmarks/own_code.py`). It reads
+the library's modules by name, so a test holds its result equal to that of the public decoder.
 Shapes: P prompts, T tokens of a prompt, N image tokens, C channels, H heads of width d.
 """
 

@@ -12,13 +12,13 @@ from torch.nn.functional import scaled_dot_product_attention
 from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedTokenizerFast
 from transformers.utils.constants import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 
-from detecture.miner.cache import cache_folder
-from detecture.miner.progress import say
-from detecture.model.backbones import frozen, pretrained, unit
-from detecture.model.pixels import HALF, Statistics, normalised, squash
+from detecture.miner.support.cache import cache_folder
+from detecture.miner.support.progress import say
+from detecture.model.networks.loading import frozen, pretrained, unit
+from detecture.model.networks.pixels import HALF, Statistics, normalised, squash
 from detecture.schemas import DetectureError
+from detecture.schemas.base import digest_of
 from detecture.schemas.files import write_file
-from detecture.schemas.records import digest_of
 
 BATCH = 8
 SURGERY_BLOCKS = 6

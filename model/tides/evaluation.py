@@ -12,19 +12,19 @@ import numpy as np
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from detecture.miner.progress import say
-from detecture.model.evaluation.cases import Half, half_of
+from detecture.miner.imaging.coco import Json
+from detecture.miner.support.progress import say
 from detecture.model.evaluation.intervals import Estimate, bootstrap
 from detecture.model.evaluation.run import REPORT, default_folder
-from detecture.model.output_folder import output_folder
+from detecture.model.predicting.folder import results_folder
 from detecture.schemas import DetectureError
+from detecture.schemas.base import FORMAT_VERSION, Record
 from detecture.schemas.files import write_file
-from detecture.schemas.records import FORMAT_VERSION, Record
+from detecture.schemas.scenes import Half, half_of
 
 if TYPE_CHECKING:
     from .settings import Settings
 
-Json = dict[str, Any]
 RESAMPLES = 200
 FIGURES = "AP", "AP50", "AP75", "AP small", "AP medium", "AP large", "AR1", "AR10", "AR100"
 
@@ -66,7 +66,7 @@ def evaluate_instances(
     given = Path(predictions).expanduser() if predictions else None
     about = {"data": str(path.resolve()), "predictions": given and str(given.resolve()), "half": half}
     home = out or default_folder(path, path.stem, given.stem if given else None, half)
-    with output_folder(home, "evaluate", about) as folder:
+    with results_folder(home, "evaluate", about) as folder:
         failed: dict[str, str] = {}
         if given:
             results = {"given": _results(_read(given), truth, given)}

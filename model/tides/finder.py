@@ -12,11 +12,11 @@ import torch
 from scipy.special import softmax
 from torch import Tensor
 
-from detecture.model.device import pick_device
-from detecture.model.pixels import winners
+from detecture.model.networks.device import pick_device
+from detecture.model.networks.pixels import winners
 from detecture.schemas import DetectureError
 
-from .alignment import Alignment, align
+from .alignment import Alignment, align_texts
 from .encoders import Encoder, load_encoder
 from .identification import histograms, io_scores, suppressed
 from .proposals import Proposals, filtered, foreground_ious, foregrounds, points_in, spanned
@@ -57,7 +57,7 @@ class InstanceFinder:
     @torch.inference_mode()
     def find_both(self, photo: np.ndarray) -> dict[Ranking, list[Instance]]:
         settings, count = self.settings, len(self.classes)
-        alignment = align(photo, self._encoder, *self._texts, settings)
+        alignment = align_texts(photo, self._encoder, *self._texts, settings)
         present = np.flatnonzero((alignment.windows[:, :count] > alignment.windows[:, count, None]).any(0))
         regions = foregrounds(alignment.patches[present], alignment.patches[count], settings)
         found: dict[Ranking, list[Instance]] = {ranking: [] for ranking in get_args(Ranking)}

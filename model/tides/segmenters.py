@@ -9,9 +9,9 @@ from torch import Tensor
 from torch.nn.functional import pad
 from transformers import AutoConfig, Sam2Model, SamModel
 
-from detecture.miner.photos import shrunk
-from detecture.model.backbones import frozen, pretrained
-from detecture.model.pixels import IMAGENET, normalised, resized
+from detecture.miner.imaging.photos import shrunk
+from detecture.model.networks.loading import frozen, pretrained
+from detecture.model.networks.pixels import IMAGENET, normalised, resized
 from detecture.schemas import DetectureError
 
 from .decoding import decode_points, in_cells

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field
 
-from detecture.model.backbones import SAM2, SIGLIP
-from detecture.schemas.records import Record
+from detecture.model.networks.loading import SAM2, SIGLIP
+from detecture.schemas.base import Record
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Ranking = Literal["raw", "io"]

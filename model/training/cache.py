@@ -7,8 +7,8 @@ from pathlib import Path
 import torch
 from safetensors.torch import load, save
 
+from detecture.schemas.base import digest_of
 from detecture.schemas.files import write_file
-from detecture.schemas.records import digest_of
 
 Tensors = dict[str, torch.Tensor]
 SUFFIX = ".frozen"
@@ -16,7 +16,7 @@ LARGE = 1 << 20
 LARGE_SHARE = 0.9  # the rest is kept for [SEG] states, which are tiny and save the most work
 
 
-class Cache:
+class FeatureCache:
     """What does not fit in the budget, or in half of the free disk, is computed again each time.
 
     `writers` processes share the room that is left.

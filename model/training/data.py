@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, NamedTuple, Self
 
-from detecture.miner.selection import select
-from detecture.miner.text import counted
+from detecture.miner.runs.selection import select
+from detecture.miner.support.text import counted
 from detecture.model.partition import MAX_REGIONS
 from detecture.schemas import DetectureError, Export, Run, Sample
+from detecture.schemas.base import digest_of
 from detecture.schemas.export import EXPORT_INFO
-from detecture.schemas.records import RunInfo, digest_of
+from detecture.schemas.run_info import RunInfo
+from detecture.schemas.scenes import scene_rank
 
 
 class Example(NamedTuple):
@@ -23,7 +25,7 @@ class Example(NamedTuple):
 
 
 @dataclass
-class Data:
+class TrainingData:
     """Pictures wait in an unnamed temporary file, so that they can be read in any order without filling memory."""
 
     train: list[Example] = field(default_factory=list)
@@ -45,7 +47,7 @@ class Data:
         examples: dict[tuple[str, str], Example] = {}
         for folder in folders:
             for sample in self._samples(folder, skip_pending, tags):
-                if rank(sample.base_id) < held_out:
+                if scene_rank(sample.base_id) < held_out:
                     self.left_out["held out"] += 1
                 elif len(sample.regions) > MAX_REGIONS:
                     self.left_out[f"over {MAX_REGIONS} regions"] += 1
@@ -56,7 +58,7 @@ class Data:
                     examples[sample.id, sample.digest] = Example(bare, self.spool.tell(), *sizes)
                     self.spool.write(sample.image + sample.label_map)
         ordered = [example for _, example in sorted(examples.items())]
-        scenes = sorted(base_ids(ordered), key=rank)
+        scenes = sorted(base_ids(ordered), key=scene_rank)
         if len(scenes) < (2 if validation else 1):
             raise DetectureError(
                 f"{', '.join(map(str, folders))}: {counted(len(scenes), 'usable scene')} cannot be split into "
@@ -104,11 +106,6 @@ class Data:
                     f"{export.path} has samples with no descriptions. Annotate its run and export it again, "
                     "or leave them out with --skip-pending."
                 )
-
-
-def rank(base_id: str) -> float:
-    """A scene's place from 0 to 1, the same in every run that holds it."""
-    return int(digest_of(base_id.encode())[:12], 16) / 16**12
 
 
 def base_ids(examples: Sequence[Example]) -> list[str]:

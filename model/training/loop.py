@@ -8,37 +8,41 @@ from contextlib import ExitStack, closing, nullcontext
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import torch
 from accelerate import Accelerator
+from pydantic import AliasChoices, Field
 
-from detecture.miner.progress import progress, say
-from detecture.miner.text import counted
-from detecture.model.device import fast_dtype, pick_device
+from detecture.miner.support.progress import progress, say
+from detecture.miner.support.text import counted
 from detecture.model.grounded.checkpoint import BEST, CheckpointInfo, Source, write_checkpoint
 from detecture.model.grounded.loading import load_network
 from detecture.model.grounded.presets import architecture_of
+from detecture.model.networks.device import fast_dtype, pick_device
 from detecture.schemas import DetectureError
-from detecture.schemas.files import read_info, require_unused, sole_writer, write_file
-from detecture.schemas.records import FORMAT_VERSION, Record
+from detecture.schemas.folders import TRAINING_MARKER, FolderInfo, claim_folder, earlier_work, require_unused
 
-from .cache import Cache
-from .data import Data, base_ids
+from .cache import FeatureCache
+from .data import TrainingData, base_ids
 from .monitor import Monitor
 from .objective import Objective
 from .settings import Schedule, settings_of
 from .trainer import Figures, Trainer
 
-JOB, STATE, CACHE = "training.json", "state.safetensors", "cache"
+STATE, CACHE = "state.safetensors", "cache"
 SAVE_SECONDS = 120  # the most work that a kill can lose
 
 
-class Job(Record):
-    """The contents of `training.json`. Only the same job may resume in its folder."""
+class TrainingInfo(FolderInfo):
+    MARKER = TRAINING_MARKER
+    KIND = "training"
 
-    format_version: int = FORMAT_VERSION
-    identity: dict[str, object]
+    job: dict[str, Any] = Field(validation_alias=AliasChoices("job", "identity"))  # version 1 has the second
     best: Figures | None = None  # None until training has finished
+
+    def identity(self) -> dict[str, Any]:
+        return self.job
 
 
 @dataclass(frozen=True)
@@ -96,31 +100,30 @@ def train(
     if not runs:
         raise DetectureError("Name at least one run or export to train on.")
     folder = Path(out or f"training/{preset}").expanduser()
-    require_unused(folder, JOB)
+    require_unused(folder, TRAINING_MARKER)
     accelerator, chosen = _accelerator(device)
     is_main = accelerator.is_main_process
 
-    with Data() as data, ExitStack() as stack:
+    with TrainingData() as data, ExitStack() as stack:
         folders = [Path(run).expanduser() for run in runs]
         data.read(folders, settings.validation, settings.held_out, skip_pending, exclude_tags)
         schedule = Schedule(settings, len(data.train))
-        job = Job(identity=architecture.model_dump() | settings.model_dump() | {"samples": data.digest()})
-        best, resumed_at = _finished(folder, job), schedule.total
+        info = TrainingInfo(job=architecture.model_dump() | settings.model_dump() | {"samples": data.digest()})
+        earlier = earlier_work(folder, info)
+        best, resumed_at = earlier.best if earlier and (folder / BEST).exists() else None, schedule.total
         if best is None:
             with torch.random.fork_rng([]):
                 torch.default_generator.manual_seed(settings.seed)
                 network = load_network(architecture, chosen, training=True)
             if is_main:
-                stack.enter_context(sole_writer(folder))
-                _finished(folder, job)  # another job may have begun while the models loaded
-                write_file(folder / JOB, job.model_dump_json(indent=2) + "\n")
+                stack.enter_context(claim_folder(folder, info))
                 say(f"Training on {counted(len(data.train), 'sample')}, validating on {len(data.validation):,}.")
             accelerator.wait_for_everyone()
-            frozen = Cache(Path(cache or folder / CACHE).expanduser(), cache_gb * 1e9, accelerator.num_processes)
+            frozen = FeatureCache(Path(cache or folder / CACHE).expanduser(), cache_gb * 1e9, accelerator.num_processes)
             trainer = Trainer(Objective(network, settings, frozen), data, schedule, accelerator)
             best, resumed_at = _fit(trainer, folder)
             if is_main:
-                write_file(folder / JOB, job.replace(best=best).model_dump_json(indent=2) + "\n")
+                info.replace(best=best).write(folder)
         if is_main:
             (folder / STATE).unlink(missing_ok=True)
             if cache is None:
@@ -167,19 +170,6 @@ def _accelerator(device: str | None) -> tuple[Accelerator, torch.device]:
     precision = "bf16" if fast_dtype(chosen) == torch.bfloat16 else "no"
     accelerator = Accelerator(cpu=chosen.type == "cpu", mixed_precision=precision)
     return accelerator, chosen if alone or chosen.type == "cpu" else accelerator.device
-
-
-def _finished(folder: Path, job: Job) -> Figures | None:
-    """The best figures of this job, if the folder holds its end. Another job's folder is refused."""
-    if not (folder / JOB).exists():
-        return None
-    earlier = read_info(folder / JOB, Job, "training")
-    if changed := [name for name, value in job.identity.items() if earlier.identity.get(name) != value]:
-        raise DetectureError(
-            f"{folder} holds a training that differs in {', '.join(changed)}. "
-            "Repeat its command to resume it, or choose another --out."
-        )
-    return earlier.best if (folder / BEST).exists() else None
 
 
 def _info(trainer: Trainer) -> CheckpointInfo:

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 from torch.utils.tensorboard import SummaryWriter
 
-from detecture.miner.drawing import draw_overlay
-from detecture.miner.masks import resize_labels
-from detecture.miner.photos import encode_jpeg
-from detecture.miner.progress import say
+from detecture.miner.imaging.drawing import draw_overlay
+from detecture.miner.imaging.masks import resize_labels
+from detecture.miner.imaging.photos import encode_jpeg
 from detecture.miner.samples import pixels_of
-from detecture.model.pictures import with_legend
-from detecture.model.pixels import squash
+from detecture.miner.support.progress import say
+from detecture.model.networks.pixels import squash
+from detecture.model.predicting.pictures import with_legend
 from detecture.schemas import Sample
 from detecture.schemas.files import write_file
 

@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import Field, ValidationError
 
 from detecture.schemas import DetectureError
+from detecture.schemas.base import Record
 from detecture.schemas.errors import first_problem
-from detecture.schemas.records import Record
 
 from .losses import LANGUAGE_WEIGHT
 
@@ -18,7 +18,7 @@ SECOND_STAGE = ("lora", "seg")
 FLOOR = 0.01  # where a rate ends, as a share of its peak
 
 
-class Settings(Record):
+class TrainingSettings(Record):
     stage1_epochs: int = Field(default=8, ge=0)
     stage2_epochs: int = Field(default=22, ge=1)  # without stage 2 the model could not write its own descriptions
     max_steps: int | None = Field(default=None, ge=1)
@@ -40,8 +40,8 @@ class Settings(Record):
 
 
 DEFAULTS = {
-    "paper": Settings(),
-    "compact": Settings(
+    "paper": TrainingSettings(),
+    "compact": TrainingSettings(
         stage1_epochs=12,
         stage2_epochs=2,
         batch_size=2,
@@ -53,11 +53,11 @@ DEFAULTS = {
 }
 
 
-def settings_of(preset: str, rates: dict[str, float], **changes: Any) -> Settings:
+def settings_of(preset: str, rates: dict[str, float], **changes: Any) -> TrainingSettings:
     """A preset's settings, with the changes that are not None."""
     fields = DEFAULTS[preset].model_dump() | {name: value for name, value in changes.items() if value is not None}
     try:
-        return Settings.model_validate(fields | {"rates": fields["rates"] | rates})
+        return TrainingSettings.model_validate(fields | {"rates": fields["rates"] | rates})
     except ValidationError as error:
         raise DetectureError(f"--{first_problem(error).replace('_', '-').replace('rates.', 'rate ')}.") from None
 
@@ -72,7 +72,7 @@ class Step(NamedTuple):
 class Schedule:
     """Each step's samples and rates, which follow from its number alone. So training can resume at any step."""
 
-    def __init__(self, settings: Settings, samples: int) -> None:
+    def __init__(self, settings: TrainingSettings, samples: int) -> None:
         self.settings, self.samples = settings, samples
         self.per_epoch = math.ceil(samples / settings.batch_size)
         epochs = settings.stage1_epochs + settings.stage2_epochs

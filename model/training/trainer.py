@@ -14,11 +14,11 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
 from detecture.model.evaluation.metrics import score
-from detecture.model.pixels import winners
+from detecture.model.networks.pixels import winners
 from detecture.schemas import DetectureError, Sample
 from detecture.schemas.files import write_file
 
-from .data import Data
+from .data import TrainingData
 from .objective import Objective
 from .settings import SECOND_STAGE, Group, Schedule, Step
 
@@ -33,7 +33,7 @@ class Trainer:
     So nothing is padded, and an update does not depend on the number of processes.
     """
 
-    def __init__(self, objective: Objective, data: Data, schedule: Schedule, accelerator: Accelerator) -> None:
+    def __init__(self, objective: Objective, data: TrainingData, schedule: Schedule, accelerator: Accelerator) -> None:
         self.objective, self.data, self.schedule, self.accelerator = objective, data, schedule, accelerator
         self.parameters = objective.network.trained()
         groups = [

@@ -5,7 +5,7 @@ import numpy as np
 from skimage import data as pictures
 
 from detecture.miner import export_hf
-from detecture.miner.photos import encode_png
+from detecture.miner.imaging.photos import encode_png
 from detecture.miner.samples import make_sample
 from detecture.model.verification import FeatureVerifier
 from detecture.schemas import Export

@@ -5,17 +5,17 @@ from collections.abc import Generator
 from contextlib import closing
 from pathlib import Path
 
+from detecture.miner.annotators.base import Bill, Samples, Save, Stopped
+from detecture.miner.support.progress import say
+from detecture.miner.support.text import counted
 from detecture.schemas import DetectureError
 from detecture.schemas.files import write_file
 
-from ...progress import say
-from ...text import counted
-from ..base import Samples, Save
 from .api import Api
 from .batches import Batches
 from .calls import Calls
-from .job import Job, dollars
-from .ledger import Ledger, Spending
+from .job import ClaudeJob, dollars
+from .ledger import Ledger
 from .options import BATCH_FROM, DEFAULT_MAX_COST, PAPER_MODEL, PRICES, ClaudeOptions, Price
 from .plan import Plan
 from .request import Order, order_for, pictures_for, request_for
@@ -28,8 +28,7 @@ class ClaudeAnnotator:
 
     def __init__(self, folder: Path, options: ClaudeOptions | None = None) -> None:
         self.folder, self.options = folder, options or ClaudeOptions()
-        self.spending: Spending | None = None  # in all, once `annotate` has run
-        self.estimate: float | None = None
+        self._estimate: float | None = None
         with closing(Ledger(self._ledger_path(writing=False))) as ledger:
             before = ledger.settings()
         self.model = self.options.model or before.get("model", PAPER_MODEL)
@@ -44,14 +43,14 @@ class ClaudeAnnotator:
             )
         self.price = Price(*price)
 
-    def annotate(self, samples: Samples, save: Save) -> None:
+    def annotate(self, samples: Samples, save: Save) -> Bill:
         with closing(Ledger(self._ledger_path(writing=not self.options.dry_run))) as ledger:
-            job = Job(Api(self.options.timeout), ledger, self.model, self.price, self.max_cost)
+            job = ClaudeJob(Api(self.options.timeout), ledger, self.model, self.price, self.max_cost)
             plan = Plan(samples, job, self.name, save)
             if self.options.dry_run:
                 self._state_cost(job, plan.unsent(), plan)
                 self._save_example(samples)
-                return
+                return Bill(self._estimate)
             ledger.remember(model=self.model, max_cost=self.max_cost, prices=self._prices)
             try:
                 with closing(self._work(job, plan)) as news:
@@ -61,14 +60,15 @@ class ClaudeAnnotator:
                 ledger.end_job()
             except DetectureError as stop:
                 plan.deliver_rest(str(stop))
-                raise
+                stopped = Stopped(str(stop))
+                stopped.bill = Bill(self._estimate, ledger.spending())
+                raise stopped from None
             except KeyboardInterrupt:
                 plan.deliver_rest("interrupted")
                 raise
-            finally:
-                self.spending = ledger.spending()
+            return Bill(self._estimate, ledger.spending())
 
-    def _work(self, job: Job, plan: Plan) -> Generator[str, None, None]:
+    def _work(self, job: ClaudeJob, plan: Plan) -> Generator[str, None, None]:
         """Rounds of sending and collecting, until every request is answered or given up. Yields keys with news."""
         yield from list(plan.orders)  # whatever was paid for before
         calls, batches = Calls(job, self.options.concurrency), Batches(job)
@@ -83,13 +83,13 @@ class ClaudeAnnotator:
                 yield from calls.send(plan.tasks(orders))
             yield from batches.collect()
 
-    def _state_cost(self, job: Job, orders: list[Order], plan: Plan) -> tuple[bool, float]:
+    def _state_cost(self, job: ClaudeJob, orders: list[Order], plan: Plan) -> tuple[bool, float]:
         batched = len(orders) >= BATCH_FROM if self.options.batch is None else self.options.batch
         tokens = sum(order.input_tokens for order in orders), sum(order.output_tokens for order in orders)
         estimate = (job.price.batched() if batched else job.price).cost(*tokens)
         reused = ""
-        if self.estimate is None:
-            self.estimate = estimate
+        if self._estimate is None:
+            self._estimate = estimate
             reused = f" Stored answers: {plan.n_stored:,}." if plan.n_stored else ""
         say(
             f"Estimated cost: {dollars(estimate)} for {counted(len(orders), 'request')} to {job.model}, "

@@ -11,7 +11,7 @@ from typing import TypeVar
 import anthropic
 import httpx2
 
-from detecture.schemas import DetectureError
+from detecture.miner.annotators.base import Stopped
 
 from .options import api_key
 
@@ -25,10 +25,6 @@ _MENDS = {
     403: "Check what this key may do.",
     404: "Check --model, and that the key is of the same workspace as before.",
 }
-
-
-class Stopped(DetectureError):
-    """The job cannot go on, whichever sample is next."""
 
 
 class Api:
@@ -73,10 +69,10 @@ class Api:
             try:
                 return request()
             except ERRORS as error:
-                self.bear(error, failures)
+                self.wait_or_stop(error, failures)
                 failures += 1
 
-    def bear(self, error: Exception, failures: int) -> None:
+    def wait_or_stop(self, error: Exception, failures: int) -> None:
         """Wait before another try, or stop the job if there is no point in one."""
         stop_if_fatal(error)
         if not is_passing(error) or failures + 1 >= TRIES:

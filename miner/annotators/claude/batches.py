@@ -12,10 +12,12 @@ from typing import Any
 
 from anthropic.types.messages import MessageBatchIndividualResponse
 
-from ...progress import say
-from ...text import counted
-from .api import ERRORS, TRIES, Stopped, may_have_arrived, without_key
-from .job import Job, Task
+from detecture.miner.annotators.base import Stopped
+from detecture.miner.support.progress import say
+from detecture.miner.support.text import counted
+
+from .api import ERRORS, TRIES, may_have_arrived, without_key
+from .job import ClaudeJob, Task
 from .ledger import Batch
 from .request import Order, request_for
 
@@ -28,7 +30,7 @@ RESULTS_KEPT = 29 * 24 * 3600
 
 
 class Batches:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: ClaudeJob) -> None:
         self.job, self.api, self.ledger = job, job.api, job.ledger
         self._vanished_in_a_row = 0
 
@@ -82,7 +84,7 @@ class Batches:
             except ERRORS as error:
                 if not may_have_arrived(error):
                     self.ledger.close_batch(batch, billed=False)
-                    self.api.bear(error, failures)
+                    self.api.wait_or_stop(error, failures)
                     failures += 1
                     continue
             return batch.size

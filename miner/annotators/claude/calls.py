@@ -6,11 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import Any
 
-from ...parallel import map_unordered
+from detecture.miner.annotators.base import Stopped
+from detecture.miner.support.parallel import map_unordered
+
 from .api import (
     ERRORS,
     TRIES,
-    Stopped,
     is_passing,
     keeps_failing,
     may_have_arrived,
@@ -19,7 +20,7 @@ from .api import (
     stop_if_fatal,
     summary,
 )
-from .job import Job, Task
+from .job import ClaudeJob, Task
 from .ledger import Charge
 from .request import Order, request_for
 
@@ -27,7 +28,7 @@ HOPELESS = 8  # samples in a row that got no reply at all
 
 
 class Calls:
-    def __init__(self, job: Job, concurrency: int) -> None:
+    def __init__(self, job: ClaudeJob, concurrency: int) -> None:
         self.job, self.concurrency = job, concurrency
         self._landed = threading.Condition()
         self._in_flight = self._replies = self._unanswered_in_a_row = 0
@@ -38,12 +39,12 @@ class Calls:
             try:
                 # The first goes alone, so that a bad key or model is found with one request.
                 for some in (islice(tasks, 1), tasks):
-                    yield from map_unordered(pool, self._see_through, some, self.concurrency + 4)
+                    yield from map_unordered(pool, self._send_until_settled, some, self.concurrency + 4)
             except BaseException:
                 self.job.api.stopping.set()  # calls in flight still land and are stored; no more are made
                 raise
 
-    def _see_through(self, task: Task) -> str:
+    def _send_until_settled(self, task: Task) -> str:
         sample, order = task
         request = request_for(sample, order, self.job.model)
         try:

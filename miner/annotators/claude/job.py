@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from detecture.miner.annotators.base import Stopped
 from detecture.schemas import Sample
 
-from .api import Api, Stopped
+from .api import Api
 from .ledger import Ledger
 from .options import Price
 from .request import Order
@@ -13,7 +14,7 @@ Task = tuple[Sample, Order]
 
 
 @dataclass(frozen=True)
-class Job:
+class ClaudeJob:
     api: Api
     ledger: Ledger
     model: str

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 from anthropic.types import Message
 
-from ..base import BadAnswer
+from detecture.miner.annotators.base import BadAnswer, Spending
+
 from .options import Price
 from .request import Order, read_reply
 from .store import AnswerCache, Store
@@ -47,14 +48,6 @@ class Batch(NamedTuple):
     sent_at: float
     newest_before: str | None  # the account's newest batch just before this one was sent
     remote_id: str | None  # None until the API has confirmed it
-
-
-class Spending(NamedTuple):
-    answers: int
-    input_tokens: int
-    output_tokens: int
-    dollars: float
-    unconfirmed_dollars: float  # the worst case of requests in flight, or whose reply was lost
 
 
 class Ledger(Store):

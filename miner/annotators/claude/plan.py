@@ -3,15 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from detecture.miner.annotators.base import BadAnswer, Samples, Save
 from detecture.schemas import Sample
 
-from ..base import BadAnswer, Samples, Save
-from .job import Job, Task
+from .job import ClaudeJob, Task
 from .request import Order, order_for
 
 
 class Plan:
-    def __init__(self, samples: Samples, job: Job, name: str, save: Save) -> None:
+    def __init__(self, samples: Samples, job: ClaudeJob, name: str, save: Save) -> None:
         self._samples, self._ledger, self._name, self._save = samples, job.ledger, name, save
         self._keys: list[str] = []
         self._waiting: dict[str, list[Sample]] = defaultdict(list)

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 from anthropic.types import Message
 from pydantic import BaseModel, ValidationError
 
+from detecture.miner.annotators.base import Answer, BadAnswer, check_descriptions, tidy
+from detecture.miner.imaging.drawing import draw_overlay
+from detecture.miner.imaging.masks import decode_mask
+from detecture.miner.imaging.photos import encode_jpeg, shrunk
+from detecture.miner.samples import pixels_of
 from detecture.schemas import Description, Sample
+from detecture.schemas.base import digest_of
 from detecture.schemas.errors import first_problem
-from detecture.schemas.records import ANNOTATOR_TAGS, digest_of
-
-from ...drawing import draw_overlay
-from ...masks import decode_mask
-from ...photos import encode_jpeg, shrunk
-from ...samples import pixels_of
-from ..base import Answer, BadAnswer, check_descriptions, tidy
+from detecture.schemas.records import ANNOTATOR_TAGS
 
 PHOTO_SIDE = 768
 OVERLAY_SIDE = 384  # it only has to show where the regions are

@@ -7,10 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from detecture.miner.annotators.base import Answer
+from detecture.miner.support.cache import cache_folder
 from detecture.schemas import DetectureError
-
-from ...cache import cache_folder
-from ..base import Answer
 
 
 class Store:

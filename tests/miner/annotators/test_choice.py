@@ -3,7 +3,7 @@
 import pytest
 
 from detecture.miner import annotate, mine
-from detecture.miner.annotation import AnnotationStopped
+from detecture.miner.annotators.loop import AnnotationStopped
 from detecture.schemas import DetectureError, Run
 
 

@@ -8,7 +8,7 @@ from detecture.miner import annotate, apply_decisions, export, export_hf, mine, 
 from detecture.miner.annotators.base import Answer
 from detecture.miner.reviewing import decisions
 from detecture.miner.reviewing.changes import run_key
-from detecture.miner.selection import select
+from detecture.miner.runs.selection import select
 from detecture.schemas import Description, DetectureError, Export, Run
 from detecture.schemas.files import sole_writer
 from tests.support import banded_mask, files_in, write_ade20k

@@ -7,7 +7,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from detecture.miner import apply_decisions, augment, explain, mine, review
-from detecture.miner.drawing import colour_of
+from detecture.miner.imaging.drawing import region_colour
 from detecture.miner.reviewing import content
 from detecture.schemas import Annotation, Check, Description, DetectureError, Run, tables
 from detecture.schemas.parquet import parquet_files, read_rows, write_rows
@@ -71,7 +71,7 @@ def test_a_sample_shows_its_descriptions_in_the_colours_of_its_outlines(visit, r
     assert page.locator("#detail .description").all_text_contents() == [region.description for region in regions]
     shot = np.asarray(Image.open(io.BytesIO(page.locator("#detail .photo > div").screenshot())).convert("RGB"))
     for region, band in zip(regions, np.array_split(shot, 3), strict=True):  # equal bands, labelled from the top
-        colour = colour_of(region.label)
+        colour = region_colour(region.label)
         expect(page.locator("#detail .number").nth(region.label - 1)).to_have_css("background-color", f"rgb{colour}")
         assert (band == colour).all(axis=2).sum() > shot.shape[1]
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from detecture.miner.recipe import load_recipe
 from detecture.miner.sources import list_source
+from detecture.miner.stages.recipe import load_recipe
 from detecture.schemas import DetectureError
 from tests.support import GRASS, PERSON, SKY, TREE
 

@@ -5,8 +5,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from detecture.miner.recipe import load_recipe
 from detecture.miner.sources import list_source
+from detecture.miner.stages.recipe import load_recipe
 from detecture.schemas import DetectureError
 
 

@@ -1,15 +1,16 @@
 import numpy as np
 import pytest
+import torch
 from skimage import data as pictures
 
 from detecture.miner.annotators.base import check_descriptions
-from detecture.miner.photos import encode_png
+from detecture.miner.imaging.photos import encode_png
 from detecture.miner.samples import make_sample
 from detecture.model.annotators import words
 from detecture.model.annotators.crops import inner_rectangle
 from detecture.model.annotators.vlm import VlmAnnotator, phrase
 from detecture.model.annotators.vocabulary import VocabularyAnnotator
-from detecture.model.backbones import SMOLVLM
+from detecture.model.networks.loading import SMOLVLM
 from detecture.schemas import DetectureError
 from tests.support import banded_mask
 
@@ -40,11 +41,23 @@ def test_smolvlm_describes_what_it_sees(sky_over_brick):
     assert sky.name == "sky" and "brick" in brick.text and annotations[0].annotator == f"vlm:{SMOLVLM}"
 
 
-def test_qwen_is_asked_through_its_real_classes_and_no_path_is_recorded(tiny_models, sky_over_brick):
-    annotations = []
-    VlmAnnotator(tiny_models["vlm"]).annotate([sky_over_brick], annotations.append)
-    [annotation] = annotations  # random weights write nonsense, which may or may not pass as a description
-    assert annotation.annotator == "vlm:qwen" and bool(annotation.problem) != bool(annotation.descriptions)
+def test_qwen_is_asked_through_its_real_classes_and_no_path_is_recorded(tiny_models, sky_over_brick, monkeypatch):
+    annotator, annotations = VlmAnnotator(tiny_models["vlm"]), []
+    network, processor = annotator._loaded
+    generate, replies = network.generate, iter(["a sky. Blue", "smooth and blue", "brick wall", "rough\nand grey"])
+
+    def with_known_words(**inputs):  # random weights write nonsense, so only their reading of the picture is kept
+        assert generate(**inputs).shape[1] > inputs["input_ids"].shape[1] and inputs["pixel_values"].any()
+        return torch.cat([inputs["input_ids"], processor.tokenizer(next(replies), return_tensors="pt").input_ids], 1)
+
+    monkeypatch.setattr(network, "generate", with_known_words)
+    annotator.annotate([sky_over_brick], annotations.append)
+    assert [(one.annotator, [each.text for each in one.descriptions]) for one in annotations] == [
+        (
+            "vlm:qwen",
+            ["Texture of sky, smooth and blue, across the top", "Texture of brick wall, rough, across the bottom"],
+        )
+    ]
     with pytest.raises(DetectureError, match="cannot write about pictures"):
         VlmAnnotator(tiny_models["sam"]).describe(sky_over_brick)
 

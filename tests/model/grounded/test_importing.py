@@ -40,7 +40,7 @@ def test_the_released_file_becomes_a_checkpoint_that_predicts(released, tiny_mod
     method, theirs = load_method("checkpoints/released"), released["model_trainable"]
     network = method.network
     assert torch.equal(network.bridge[0].weight, theirs["bridge.proj.0.weight"].float())
-    assert torch.equal(network.describer.seg_output, theirs[f"{QWEN}lm_head.weight"][-1].float())
+    assert torch.equal(network.language_model.seg_output, theirs[f"{QWEN}lm_head.weight"][-1].float())
     assert network.architecture.prompt.instruction(2) == "List 2."
     assert method.find(np.zeros((20, 30, 3), np.uint8), ["sand"]).labels.shape == (20, 30)
 

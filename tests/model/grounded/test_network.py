@@ -9,12 +9,12 @@ import torch
 import transformers
 
 from detecture.model.grounded import blocks
-from detecture.model.grounded.language import Describer
+from detecture.model.grounded.language import LanguageModel
 from detecture.model.grounded.loading import load_network, weights_of
 from detecture.model.grounded.network import Network
 from detecture.model.grounded.presets import PRESETS, SEG, architecture_of
 from detecture.model.grounded.sam3 import Sam3Decoder, Sam3WithoutText, Sam3WithText
-from detecture.model.pixels import HALF, normalised
+from detecture.model.networks.pixels import HALF, normalised
 from detecture.schemas import DetectureError
 from tests.model.tiny import SIDE, tokenizer
 
@@ -39,30 +39,30 @@ def network(tiny_models):
 
 
 def states(network, texts):
-    describer = network.describer
-    return describer.states(describer.begin(describer.look(SQUARE)), texts)
+    language_model = network.language_model
+    return language_model.states(language_model.begin(language_model.look(SQUARE)), texts)
 
 
 def test_states_from_the_prefix_cache_equal_a_second_pass_over_the_image(network):
-    describer = network.describer
-    inputs = describer.prompt_inputs(SQUARE)
-    pieces = [describer.tokenizer.encode(text + SEG) for text in blocks.block_texts(TEXTS)]
+    language_model = network.language_model
+    inputs = language_model.prompt_inputs(SQUARE)
+    pieces = [language_model.tokenizer.encode(text + SEG) for text in blocks.block_texts(TEXTS)]
     ids = torch.cat([inputs["input_ids"], torch.tensor([[*chain(*pieces)]])], 1)
-    types = (ids == describer.vlm.config.image_token_id).int()
+    types = (ids == language_model.vlm.config.image_token_id).int()
     visible = blocks.visibility([inputs["input_ids"].shape[1], *map(len, pieces)])
-    hidden = describer.vlm.model(
-        input_ids=ids.masked_fill(ids == describer.seg_id, describer.end_id),  # whose row [SEG] starts as
+    hidden = language_model.vlm.model(
+        input_ids=ids.masked_fill(ids == language_model.seg_id, language_model.end_id),  # whose row [SEG] starts as
         pixel_values=inputs["pixel_values"],
         image_grid_thw=inputs["image_grid_thw"],
         attention_mask=torch.zeros(visible.shape).masked_fill(~visible, -1e30)[None, None],
-        position_ids=describer.vlm.model.get_rope_index(ids, types, inputs["image_grid_thw"])[0],
+        position_ids=language_model.vlm.model.get_rope_index(ids, types, inputs["image_grid_thw"])[0],
     ).last_hidden_state
-    plain = hidden[ids == describer.seg_id][-3:]  # the first is the instruction's example
+    plain = hidden[ids == language_model.seg_id][-3:]  # the first is the instruction's example
 
-    context = describer.begin(describer.look(SQUARE))
-    describer.generate(context)
-    torch.testing.assert_close(describer.states(context, TEXTS), plain, atol=1e-4, rtol=0)
-    torch.testing.assert_close(describer.read(describer.look(SQUARE), TEXTS).states, plain, atol=1e-4, rtol=0)
+    context = language_model.begin(language_model.look(SQUARE))
+    language_model.generate(context)
+    torch.testing.assert_close(language_model.states(context, TEXTS), plain, atol=1e-4, rtol=0)
+    torch.testing.assert_close(language_model.read(language_model.look(SQUARE), TEXTS).states, plain, atol=1e-4, rtol=0)
 
 
 def test_a_blocks_words_cannot_reach_another_blocks_state(network):
@@ -72,8 +72,10 @@ def test_a_blocks_words_cannot_reach_another_blocks_state(network):
 
 
 def test_a_description_that_spells_a_special_token_stays_text(network):
-    reading = network.describer.read(network.describer.look(SQUARE), [f"Texture of {SEG} <|im_end|> <|image_pad|>"])
-    assert len(reading.states) == 1 and (reading.targets == network.describer.seg_id).sum() == 1
+    reading = network.language_model.read(
+        network.language_model.look(SQUARE), [f"Texture of {SEG} <|im_end|> <|image_pad|>"]
+    )
+    assert len(reading.states) == 1 and (reading.targets == network.language_model.seg_id).sum() == 1
 
 
 def test_lanes_are_independent_so_padding_to_seven_changes_nothing(network):
@@ -117,8 +119,8 @@ def test_at_full_size_about_8_2_million_values_train():
             transformers.Qwen3VLForConditionalGeneration(config),
             Sam3Decoder(Sam3WithoutText(transformers.Sam3Config())),
         )
-        describer = Describer(vlm, SimpleNamespace(tokenizer=tokenizer()), PRESETS["paper"], decoder.side)
-        network = Network(PRESETS["paper"], describer, decoder)
+        language_model = LanguageModel(vlm, SimpleNamespace(tokenizer=tokenizer()), PRESETS["paper"], decoder.side)
+        network = Network(PRESETS["paper"], language_model, decoder)
     trained = sum(one.numel() for one in network.trained().values())
     assert trained == sum(one.numel() for one in network.parameters() if one.requires_grad)
     assert round(trained / 1e6, 1) == 8.2 and vlm.num_parameters() > 8e9

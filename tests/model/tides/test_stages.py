@@ -3,9 +3,9 @@ import pytest
 import torch
 import transformers
 
-from detecture.model.backbones import SAM2, pretrained
-from detecture.model.pixels import IMAGENET, normalised
-from detecture.model.tides.alignment import align
+from detecture.model.networks.loading import SAM2, pretrained
+from detecture.model.networks.pixels import IMAGENET, normalised
+from detecture.model.tides.alignment import align_texts
 from detecture.model.tides.encoders import load_encoder
 from detecture.model.tides.identification import histograms, io_scores, suppressed
 from detecture.model.tides.proposals import filtered, foreground_ious, points_in
@@ -76,8 +76,12 @@ def test_windows_are_put_back_where_they_came_from():
     photo = np.zeros((96, 128, 3), np.uint8)
     photo[32:64, 80:, 0] = photo[:8, :8, 1] = 255
     settings = Settings(longest_side=128, window_sizes=(32, 64, 128))
-    assert np.array_equal(align(photo, Redness(), torch.eye(2), [0, 1], settings).patches[0], photo[::8, ::8, 0] / 255)
-    assert align(photo, Redness(), torch.eye(2), [0], settings).patches.sum() == 4 * 6 + 1  # two words for one thing
+    assert np.array_equal(
+        align_texts(photo, Redness(), torch.eye(2), [0, 1], settings).patches[0], photo[::8, ::8, 0] / 255
+    )
+    assert (
+        align_texts(photo, Redness(), torch.eye(2), [0], settings).patches.sum() == 4 * 6 + 1
+    )  # two words for one thing
 
 
 def test_points_spread_over_the_foreground_without_repeats():

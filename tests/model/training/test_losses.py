@@ -5,7 +5,7 @@ import torch
 
 from detecture.model.grounded.loading import load_network
 from detecture.model.grounded.presets import architecture_of
-from detecture.model.training.cache import Cache
+from detecture.model.training.cache import FeatureCache
 from detecture.model.training.losses import mask_losses, shifted_zero
 from detecture.model.training.objective import Objective
 from detecture.model.training.settings import DEFAULTS, Schedule
@@ -28,18 +28,18 @@ def test_mask_losses_on_a_worked_example():
 def test_the_loss_weights_are_the_papers_and_the_cache_changes_nothing(tiny_models, few_scenes, tmp_path):
     network = load_network(architecture_of("paper", **tiny_models), torch.device("cpu"))
     settings, sample = DEFAULTS["paper"].replace(label_side=64), next(Run(few_scenes).samples())
-    plain, cached = (Objective(network, settings, Cache(tmp_path / str(size), size)) for size in (0, 1e8))
+    plain, cached = (Objective(network, settings, FeatureCache(tmp_path / str(size), size)) for size in (0, 1e8))
     losses = plain(sample, stage=2).losses
     torch.testing.assert_close(losses["loss"], losses["cross_entropy"] + 3 * losses["dice"] + 0.1 * losses["language"])
 
     expected = plain(sample, stage=1).logits
     cached(sample, stage=1)
-    network.describer.look = network.describer.states = network.decoder.encode = None
+    network.language_model.look = network.language_model.states = network.decoder.encode = None
     assert torch.equal(cached(sample, stage=1).logits, expected) and not list((tmp_path / "0").iterdir())
 
 
 def test_the_cache_keeps_to_its_budget(tmp_path):
-    cache = Cache(tmp_path, 10_000)
+    cache = FeatureCache(tmp_path, 10_000)
     for key in range(9):
         assert cache.get((key,), lambda key=key: {"x": torch.full((500,), float(key))}, "cpu")["x"][0] == key
     assert 7_000 < sum(path.stat().st_size for path in tmp_path.iterdir()) <= 10_000

@@ -11,18 +11,21 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 from safetensors.torch import load_file
 
 from detecture.miner import export_hf, mine
 from detecture.miner.samples import pixels_of
-from detecture.model import evaluate, load_method, train
+from detecture.model import Partition, evaluate, load_method, train
 from detecture.model.evaluation.metrics import score
 from detecture.model.grounded.checkpoint import Checkpoint
+from detecture.model.networks.pixels import squash, winners
 from detecture.model.training import settings
-from detecture.model.training.data import Data
+from detecture.model.training.data import TrainingData
 from detecture.model.training.trainer import Trainer
 from detecture.schemas import DetectureError, Run
 from tests.model.fakes import run_detecture, save
+from tests.model.tiny import SIDE, tokenizer
 from tests.support import banded_mask, write_ade20k
 
 FAST = dict.fromkeys(("bridge", "head", "dustbin", "lora", "seg"), 1e-2)
@@ -62,12 +65,18 @@ def test_a_few_samples_are_reproduced_live_after_saving_and_loading(overfitted, 
 def test_predict_finds_a_users_own_textures_in_their_order(overfitted, few_scenes):
     sample = next(Run(few_scenes).samples())
     photo, texts = save(Path("photo.png"), pixels_of(sample)[0]), [one.description for one in sample.regions]
+    truth, maps = pixels_of(sample)[1], {}
     for route in ("--anchor-free", "--sam-text", "--no-describe"):
         told = "--texture", texts[0], "--texture", texts[1].removeprefix("Texture of "), route
         done = run_detecture("predict", photo, "--checkpoint", overfitted, *told, "--out", route[2:], "--json")
         found = [region["description"] for region in json.loads(done.stdout)["results"][0]["regions"]]
-        assert found and set(found) <= set(texts)
-    assert found == texts
+        maps[route] = np.asarray(Image.open(f"{route[2:]}/photo.png"))
+        assert found == texts or route == "--sam-text"  # the one route whose weights are random
+    assert (maps["--no-describe"] == truth).mean() > 0.9
+    assert (maps["--anchor-free"] != maps["--no-describe"]).any()
+    method = load_method(overfitted, sam_text=True)
+    lanes = method._sam.text_logits(squash(pixels_of(sample)[0], SIDE), tokenizer(), texts).detach()
+    assert np.array_equal(maps["--sam-text"], Partition.of(1 + winners(lanes, truth.shape), "plain").labels)
     assert "Name one with --checkpoint" in run_detecture("predict", photo, "--texture", "sand").stderr
 
 
@@ -117,14 +126,14 @@ def test_a_stopped_training_resumes_to_the_same_result(few_scenes, tiny_models, 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Trainer, "step", stopping)
         train(few_scenes, out="stopped", **SHORT, **tiny_models)
-    with pytest.raises(DetectureError, match="differs in seed"):
+    with pytest.raises(DetectureError, match="seed: 42 then, 1 now"):
         train(few_scenes, out="stopped", seed=1, **SHORT, **tiny_models)
     assert train(few_scenes, out="stopped", **SHORT, **tiny_models).resumed_at == stop_at - 1
     torch.testing.assert_close(weights("stopped"), weights("whole"), atol=0, rtol=0)
 
 
 def test_two_processes_give_the_same_update_as_one(few_scenes, tiny_models, monkeypatch):
-    monkeypatch.setitem(settings.DEFAULTS, "paper", settings.Settings())
+    monkeypatch.setitem(settings.DEFAULTS, "paper", settings.TrainingSettings())
     options = {"preset": "paper", "stage1_epochs": 1, "stage2_epochs": 2, "validation": 0, **tiny_models}
     train(few_scenes, out="one", rates={"lora": 1e-4}, **options)
     with socket.socket() as free:
@@ -156,7 +165,7 @@ def test_scenes_are_never_split_and_an_export_reads_as_its_run(demo_run):
             Path("textures", f"{number}.png"), np.random.default_rng(number).integers(256, size=(64, 64, 3), dtype="u1")
         )
     variants = augment(demo_run, "textures", strengths=[1], workers=1).run
-    with Data() as data, Data() as exported:
+    with TrainingData() as data, TrainingData() as exported:
         data.read([demo_run, variants], 0.2, 0.2, False, ())
         exported.read([export_hf(demo_run, variants).out], 0.2, 0.2, False, ())
     trained, validated = ({one.sample.base_id for one in part} for part in (data.train, data.validation))

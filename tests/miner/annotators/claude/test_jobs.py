@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from detecture.miner import ClaudeOptions, annotate, export_hf, mine
-from detecture.miner.annotation import AnnotationStopped
 from detecture.miner.annotators.claude import annotator, batches
 from detecture.miner.annotators.claude.request import pictures_for
+from detecture.miner.annotators.loop import AnnotationStopped
 from detecture.schemas import DetectureError, Run
 from tests.claude_server import BAD_ANSWERS, KEY, mark_of
 from tests.support import banded_mask, files_in, run_miner, write_ade20k

@@ -1,0 +1,1 @@
+"""Descriptions from measurements on the pixels, with no network."""

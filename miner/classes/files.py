@@ -1,0 +1,191 @@
+"""Files that list classes: a table of id, name and kind, and the lists that labelling tools write."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterator
+from pathlib import PurePath
+from typing import Any, NamedTuple
+
+from detecture.miner.kinds import kind_of, name_key
+from detecture.schemas import DetectureError
+
+from . import MAX_CLASS_ID, ClassInfo, Colour, Kind
+
+MAX_BYTES = 16 << 20
+FORMULA = re.compile(r"'*[=+@\t\r-]")  # what a spreadsheet would run: it is written with an apostrophe in front
+_KINDS = {kind.name.lower(): kind for kind in Kind}
+_HEADINGS = {
+    heading: column
+    for column, headings in {
+        "id": ("id", "class id", "label id", "category id", "idx", "index", "value", "pixel value"),
+        "name": ("name", "class name", "label name", "class", "label"),
+        "kind": ("kind",),
+        "colour": ("colour", "color", "rgb"),
+        "r": ("r", "red"),
+        "g": ("g", "green"),
+        "b": ("b", "blue"),
+    }.items()
+    for heading in headings
+}
+_LINES = (
+    re.compile(r"(?P<name>[^:]+):(?P<colour>\d+ ?, ?\d+ ?, ?\d+|)(?::[^:]*){2}"),  # CVAT's labelmap.txt
+    re.compile(r"(?P<colour>\d+\s+\d+\s+\d+)\s+(?P<name>\S.*)"),  # label_colors.txt
+    re.compile(r"(?P<id>\d+)(?:\s?:\s*|\s+)(?P<name>[^\s;][^\t;]*)"),  # a numbered list
+    re.compile(r"(?P<name>(?!\d+\s*[,:\s])[^\t;:]+)"),  # LabelMe's class_names.txt
+)
+
+
+class _Row(NamedTuple):
+    place: str  # for messages
+    id: str
+    name: str
+    kind: str = ""
+    colour: str = ""
+
+
+def parse_classes(data: bytes, file: str) -> list[ClassInfo]:
+    """The classes that a file lists. One with no stated kind gets its kind by name, or stays unknown."""
+    suffix = PurePath(file).suffix.lower()
+    if len(data) > MAX_BYTES:
+        raise DetectureError(f"{file} is over {MAX_BYTES >> 20} MB, the limit for a table of classes.")
+    try:
+        text = data.decode("utf-8-sig")
+        rows = _json_rows(json.loads(text)) if suffix == ".json" else _table_rows(text)
+        if rows is None and suffix in (".txt", ".names", ""):
+            rows = _list_rows(text)
+        if rows is None:
+            raise ValueError("no row holds the headings id, name and kind. Add them above the classes")
+        return _classes(rows)
+    except UnicodeDecodeError:
+        raise DetectureError(f"{file} is not UTF-8 text. Save it again as CSV with the UTF-8 encoding.") from None
+    except json.JSONDecodeError as error:
+        raise DetectureError(f"{file} is not valid JSON: {error}.") from None
+    except (ValueError, RecursionError, csv.Error) as error:
+        raise DetectureError(f"{file}: {error}.") from None
+
+
+def _table_rows(text: str) -> list[_Row] | None:
+    """The rows below the first line that reads as headings, with any of the usual separators."""
+    lines = io.StringIO(text, newline=None).readlines()
+    for top, line in enumerate(lines[:50]):
+        for separator in ",;\t|":
+            headings = [name_key(cell) for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+            columns = _columns(headings).keys()
+            if columns > {"name"} or columns >= {"id", "kind"}:
+                return list(_rows_below(lines, top, separator, headings))
+    return None
+
+
+def _columns(headings: list[str]) -> dict[str, int]:
+    """Where each column is. Of two headings for one column, the one that `_HEADINGS` has first counts."""
+    return {column: headings.index(one) for one, column in reversed(_HEADINGS.items()) if one in headings}
+
+
+def _rows_below(lines: list[str], top: int, separator: str, headings: list[str]) -> Iterator[_Row]:
+    columns = _columns(headings)
+    if twice := [heading for heading in _HEADINGS if headings.count(heading) > 1]:
+        raise ValueError(f"two columns are headed {twice[0]}. Rename one")
+    if not columns.keys() & {"id", "colour", "r"}:
+        raise ValueError("it has no column headed id. Add one, with each class's value in the masks")
+    reader = csv.reader(lines[top + 1 :], delimiter=separator, skipinitialspace=True, strict=True)
+    rows = (cells for cells in ([cell.strip() for cell in row] for row in reader) if any(cells))
+    for number, cells in enumerate(cells for cells in rows if not _is_remark(cells, headings, columns)):
+        place = f"line {top + 1 + reader.line_num}"
+        if any(cells[len(headings) :]):
+            raise ValueError(f"{place} has more cells than there are headings. Quote any that holds '{separator}'")
+        found = {column: cells[at] if at < len(cells) else "" for column, at in columns.items()}
+        for at, cell in enumerate(cells):
+            if cell.lower() in ("texture", "object", "ambiguous") and "kind" not in found and at != columns["name"]:
+                raise ValueError(f"the column headed '{headings[at]}' holds kinds. Head it kind")
+        name = found.get("name", "")
+        name = name[1:] if name.startswith("'") and FORMULA.match(name) else name
+        colour = found.get("colour") or " ".join(found.get(channel, "") for channel in "rgb").strip()
+        yield _Row(place, found.get("id", str(number)), name, found.get("kind", ""), colour)
+
+
+def _is_remark(cells: list[str], headings: list[str], columns: dict[str, int]) -> bool:
+    """A comment, or the headings again."""
+    return (cells[0].startswith("#") and columns.get("colour") != 0) or list(map(name_key, cells)) == headings
+
+
+def _list_rows(text: str) -> list[_Row]:
+    """A class on each line. Where the lines have no numbers, ids count from 0, after LabelMe's `__ignore__`."""
+    lines = [(number, line.strip()) for number, line in enumerate(text.rstrip().splitlines(), 1)]
+    lines = [(number, line) for number, line in lines if not line.startswith("#")]
+    filled = [(number, line) for number, line in lines if line]
+    form = next((form for form in _LINES if any(form.fullmatch(line) for _, line in filled[:3])), _LINES[-1])
+    if form is _LINES[-1] and len(filled) < len(lines):
+        blank = next(number for number, line in lines if not line)
+        raise ValueError(f"line {blank} is empty, which leaves the ids of the names below it in doubt. Remove it")
+    rows = []
+    for id_, (number, line) in enumerate(filled, -1 if filled and filled[0][1] == "__ignore__" else 0):
+        if not (match := form.fullmatch(line)):
+            raise ValueError(f"line {number} ({line[:40]}) is not a class like sky, 3: sky or sky:0,128,255::")
+        fields = {"id": str(id_ if id_ >= 0 else 255)} | match.groupdict()
+        if form is _LINES[-1] and ((line == "_background_" and id_) or (line == "background" and id_ == 1)):
+            raise ValueError(
+                f"{line}, on line {number}, would get the id {id_}. Remove the lines above it, or number all"
+            )
+        rows.append(_Row(f"line {number}", **fields))
+    return rows
+
+
+def _json_rows(content: Any) -> list[_Row]:
+    """`id2label`, COCO's `categories`, or a list of names."""
+    if isinstance(content, dict):
+        content = content.get("id2label") or content.get("categories") or content
+    if not isinstance(content, dict | list):
+        raise ValueError("it holds no list of classes")
+    rows = []
+    for key, entry in content.items() if isinstance(content, dict) else enumerate(content):
+        fields = {name.lower(): value for name, value in entry.items()} if isinstance(entry, dict) else {"name": entry}
+        if not isinstance(fields.get("name"), str):
+            raise ValueError(f'entry {key} has no name. Map ids to names, as in {{"0": "sky"}}')
+        kind, colour = (str(fields.get(one) or "").strip() for one in ("kind", "color"))
+        rows.append(_Row(f"entry {key}", str(fields.get("id", key)), fields["name"], kind, colour))
+    return rows
+
+
+def _classes(rows: list[_Row]) -> list[ClassInfo]:
+    by_id: dict[int, ClassInfo] = {}
+    by_colour: dict[Colour, int] = {}
+    for row in rows:
+        try:
+            name = " ".join(row.name.encode(errors="replace").decode().split())
+            info = ClassInfo(_id(row.id), name or None, _kind(row.kind, name), _colour(row.colour))
+            if by_id.setdefault(info.id, info) != info:
+                raise ValueError(f"the id {info.id} is listed twice. Keep one")
+            if info.colour and by_colour.setdefault(info.colour, info.id) != info.id:
+                raise ValueError(f"class {by_colour[info.colour]} has the colour {row.colour} too. Give each its own")
+        except ValueError as error:
+            raise ValueError(f"{row.place}: {error}") from None
+    if not by_id:
+        raise ValueError("it lists no classes")
+    return list(by_id.values())
+
+
+def _id(text: str) -> int:
+    match = re.fullmatch(r"\+?(\d{1,9})(?:[.,]00?)?", text.strip())  # 1.000 may be one or a thousand
+    if not match or int(match[1]) > MAX_CLASS_ID:
+        raise ValueError(f"the id '{text[:40]}' is not a whole number from 0 to {MAX_CLASS_ID}")
+    return int(match[1])
+
+
+def _kind(text: str, name: str) -> Kind:
+    if text and text.lower() not in _KINDS:
+        raise ValueError(f"the kind '{text[:40]}' is not texture, object, ambiguous or void")
+    return _KINDS[text.lower()] if text else kind_of(name)
+
+
+def _colour(text: str) -> Colour | None:
+    if not text:
+        return None
+    if match := re.fullmatch(r"#([0-9a-f]{6})", text.lower()):
+        red, green, blue = bytes.fromhex(match[1])
+    elif match := re.fullmatch(r"[(\[]?(\d{1,3})[\s,;]+(\d{1,3})[\s,;]+(\d{1,3})[)\]]?", text):
+        red, green, blue = map(int, match.groups())
+    if not match or max(red, green, blue) > 255:
+        raise ValueError(f"the colour '{text[:40]}' is neither like #ff8000 nor like 255 128 0")
+    return red, green, blue

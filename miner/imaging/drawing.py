@@ -1,0 +1,57 @@
+"""Regions drawn on a photo. Outlines and numbers leave the colours that are to be described as they are."""
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+# Region k takes colour k − 1, in every picture and on every page.
+PALETTE = ((255, 176, 0), (0, 190, 255), (255, 80, 160), (60, 220, 110), (170, 130, 255), (255, 105, 55))
+
+
+def region_colour(label: int) -> tuple[int, int, int]:
+    return PALETTE[(label - 1) % len(PALETTE)]
+
+
+def depth_inside(region: np.ndarray) -> np.ndarray:
+    """(H, W) bool -> (H, W) float32: how far each pixel lies from the region's outline or the picture's edge."""
+    return cv2.distanceTransform(np.pad(region, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
+
+
+def number_positions(labels: np.ndarray) -> dict[int, tuple[int, int]]:
+    """Each region's (x, y) that lies deepest inside it. A centroid can fall outside a ring or a region in pieces."""
+    positions = {}
+    for label in range(1, int(labels.max()) + 1):
+        if (region := labels == label).any():
+            depth = depth_inside(region)
+            deepest = np.argwhere(depth >= depth.max() - 0.5)  # along a band, take the middle
+            y, x = deepest[len(deepest) // 2].tolist()
+            positions[label] = x, y
+    return positions
+
+
+def draw_overlay(photo: np.ndarray, labels: np.ndarray, tint: float = 0.0) -> np.ndarray:
+    """(H, W, 3) photo and (H, W) label map -> (H, W, 3) picture with each region outlined and numbered."""
+    side = max(labels.shape)
+    colours = np.array([(0, 0, 0), *map(region_colour, range(1, int(labels.max()) + 1))], np.uint8)[labels]
+    kernel = np.ones((2 * max(1, round(side / 320)) + 1,) * 2, np.uint8)
+    outline = (cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, kernel) > 0) & (labels > 0)
+    picture = np.where(labels[..., None] > 0, cv2.addWeighted(photo, 1 - tint, colours, tint, 0), photo)
+    picture[outline] = colours[outline]
+
+    radius = max(9, round(side / 36))
+    badges = Image.fromarray(picture)
+    for label, (x, y) in number_positions(labels).items():
+        badge = _badge(label, radius)
+        badges.paste(badge, (x - radius, y - radius), badge)
+    return np.asarray(badges)
+
+
+def _badge(label: int, radius: int) -> Image.Image:
+    """A numbered disc, drawn large and shrunk for a smooth edge."""
+    size = 4 * (2 * radius + 1)
+    badge = Image.new("RGBA", (size, size))
+    pen = ImageDraw.Draw(badge)
+    pen.ellipse((0, 0, size - 1, size - 1), fill=region_colour(label), outline="black", width=size // 16)
+    font = ImageFont.load_default(size * 0.7)
+    pen.text((size / 2, size / 2), str(label), "black", font, anchor="mm", stroke_width=size // 60)
+    return badge.reduce(4)

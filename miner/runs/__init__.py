@@ -1,0 +1,1 @@
+"""Writing a run shard by shard, and asking things of a finished one."""

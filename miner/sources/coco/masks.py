@@ -1,0 +1,86 @@
+"""COCO's masks: panoptic pictures, shapes in JSON, and pixel maps."""
+
+import pickle
+import zlib
+from typing import NamedTuple
+
+import numpy as np
+
+from detecture.miner.imaging.legend import Legend, UnknownColour, ids_of_colours
+from detecture.miner.imaging.masks import decode_mask, decode_mask_pixels
+from detecture.miner.imaging.photos import check_size
+from detecture.miner.imaging.rejection import Reason, Unusable
+from detecture.miner.sources.tree import File
+
+from .shapes import paint, runs_of
+
+
+class Shape(NamedTuple):
+    label: str  # for messages
+    class_id: int
+    layer: int  # higher layers are painted later
+    packed: bytes  # the segmentation, pickled by us: a fifth of its size as lists
+
+
+class ShapesMask(NamedTuple):
+    name: str
+    height: int
+    width: int
+    shapes: tuple[Shape, ...]
+    blank: int  # the class of pixels in no shape
+
+    def read(self) -> np.ndarray:
+        """Within a layer, smaller shapes lie on larger ones, so the order of the shapes does not matter."""
+        check_size(self.width, self.height)
+        drawn = []
+        for shape in self.shapes:
+            try:
+                parts = runs_of(pickle.loads(shape.packed), self.height, self.width)
+            except ValueError as error:
+                raise Unusable(Reason.UNREADABLE_MASK, f"{shape.label}: {error}") from None
+            drawn.append((shape.layer, -sum(int(runs[1::2].sum()) for runs in parts), shape.class_id, parts))
+        columns = np.full(self.height * self.width, self.blank, np.uint16)
+        for _, _, class_id, parts in sorted(drawn, key=lambda one: one[:3]):
+            for runs in parts:
+                paint(columns, runs, class_id)
+        return np.ascontiguousarray(columns.reshape(self.width, self.height).T)
+
+    def stamp(self) -> object:
+        return self.height, self.width, [(*shape[1:3], zlib.crc32(shape.packed)) for shape in self.shapes]
+
+
+class PanopticMask(NamedTuple):
+    file: File
+    classes: dict[int, int]  # segment id -> class id
+
+    @property
+    def name(self) -> str:
+        return self.file.name
+
+    def read(self) -> np.ndarray:
+        pixels = decode_mask_pixels(self.file.read())
+        if pixels.ndim == 2:
+            raise Unusable(Reason.UNREADABLE_MASK, "a panoptic mask must be an RGB picture")
+        try:
+            return ids_of_colours(pixels, Legend.of(self.classes))
+        except UnknownColour:
+            raise Unusable(Reason.UNKNOWN_CLASS, "it has a segment that its segments_info lacks") from None
+
+    def stamp(self) -> object:
+        return self.file.stamp(), self.classes
+
+
+class PixelMap(NamedTuple):
+    """COCO-Stuff's picture holds each class id less one, and 255 for 0."""
+
+    file: File
+
+    @property
+    def name(self) -> str:
+        return self.file.name
+
+    def read(self) -> np.ndarray:
+        return decode_mask(self.file.read()).astype(np.uint8, copy=False) + np.uint8(1)
+
+    def stamp(self) -> object:
+        return self.file.stamp()

@@ -1,0 +1,1 @@
+"""Finding a corpus's files: its folders, its splits, its photos and its download."""

@@ -1,0 +1,90 @@
+"""Folders of a corpus, in its tree or wherever an option points."""
+
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from detecture.miner.imaging.photos import LISTED_SUFFIXES
+from detecture.miner.sources.corpus import clean_id, keyed
+from detecture.miner.sources.tree import File, Tree
+
+from .splits import SPLIT, choose_split
+
+Keyed = list[tuple[str, File]]
+
+
+class Place(NamedTuple):
+    tree: Tree
+    folder: str = ""
+
+    def __str__(self) -> str:
+        return str(self.tree.path / self.folder)
+
+    @property
+    def name(self) -> str:
+        return clean_id(Path(str(self)).name)
+
+    def children(self) -> list[str]:
+        return self.tree.children(self.folder)
+
+    def below(self, name: str) -> "Place":
+        return Place(self.tree, f"{self.folder}/{name}" if self.folder else name)
+
+    def find(self, *paths: str) -> "Place | None":
+        """The first of these files or folders that exists here, in any letter case."""
+        children = {name.lower(): name for name in self.children()}
+        for first, _, rest in (path.lower().partition("/") for path in paths):
+            child = self.below(children[first]) if first in children else None
+            if found := child and (child.find(rest) if rest else child):
+                return found
+        return None
+
+    def file(self) -> File:
+        return self.tree.file(self.folder)
+
+    def files(self, suffixes: Collection[str] = LISTED_SUFFIXES) -> list[File]:
+        return self.tree.files(self.folder, suffixes)
+
+    def pictures(self) -> Keyed:
+        return keyed(self.files(), self.folder)
+
+    def wrapped(self) -> Iterator["Place"]:
+        """This folder, then each that is the only folder in the one before, as in an unpacked archive."""
+        place = self
+        for _ in range(4):
+            yield place
+            folders = [name for name in place.children() if not PurePosixPath(name).suffix[1:].isalpha()]
+            if len(folders) > 20 or len(inner := [one for one in map(place.below, folders) if one.children()]) != 1:
+                return
+            place = inner[0]
+
+
+def locate(top: Place, option: str | Path) -> Place:
+    """A folder that the user named: below the corpus's top or its root, or else a path of its own."""
+    path = Path(option).expanduser()
+    if not path.is_absolute() and ".." not in path.parts:
+        for base in (top, Place(top.tree)):
+            if (place := base.below(path.as_posix()) if path.parts else base).children():
+                return place
+    beside = top.tree.path / path
+    return Place(Tree(beside if beside.exists() else path))
+
+
+def split_in(place: Place | None) -> str | None:
+    """The split in the name of a folder of photos or masks, such as val2017."""
+    return match[0] if place and (match := SPLIT.search(place.name)) else None
+
+
+def one_split(sides: Sequence[Keyed], wanted: str | None, where: object) -> tuple[list[Keyed], str]:
+    """Where each side's files all lie in folders such as train and val, those of one split; and the run's split."""
+    folders = [{key.partition("/")[0] if "/" in key else "" for key, _ in side} for side in sides]
+    divided = [names if all(map(SPLIT.fullmatch, names)) else set() for names in folders]
+    chosen, split = choose_split(set().union(*divided), wanted, where)
+    if chosen is None:
+        return list(sides), split
+    kept = [
+        [(key[len(chosen) + 1 :], file) for key, file in side if key.startswith(f"{chosen}/")] if names else side
+        for side, names in zip(sides, divided, strict=True)
+    ]
+    keys = {key for side, names in zip(kept, divided, strict=True) if names for key, _ in side}
+    return [[(key, file) for key, file in side if key in keys] for side in kept], split  # an undivided side too

@@ -1,0 +1,1 @@
+"""The paper's four stages: `regions`, `features`, `scoring` and `describing`. `recipe` holds their constants."""

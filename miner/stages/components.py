@@ -1,0 +1,116 @@
+"""Connected components and their shared boundaries, computed on horizontal runs of equal pixels.
+
+A mask has some sixty times fewer runs than pixels, so only the first and last steps touch pixels at all.
+That is over ten times as fast as scikit-image's labelling; see `benchmarks/own_code.py`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from detecture.miner.classes import Kind
+
+TEXTURE = int(Kind.TEXTURE)
+
+
+class Components(NamedTuple):
+    """R runs in reading order, C components and E contacts. A pair of components may have many contacts."""
+
+    shape: tuple[int, int]
+    run_starts: np.ndarray  # (R + 1,) index of each run's first pixel in the flat mask, then H·W
+    run_components: np.ndarray  # (R,)
+    classes: np.ndarray  # (C,)
+    areas: np.ndarray  # (C,) pixels
+    contacts: np.ndarray  # (E, 3): two texture components, and a length of boundary that they share
+
+    def paint(self, values: np.ndarray) -> np.ndarray:
+        """(C,) values, one for each component -> (H, W) picture."""
+        return np.repeat(values[self.run_components], np.diff(self.run_starts)).reshape(self.shape)
+
+
+def find_components(mask: np.ndarray, kinds: np.ndarray, connectivity: int) -> Components:
+    """The components of every class in an (H, W) mask of class ids, void included. `kinds` is indexed by id."""
+    height, width = mask.shape
+    flat = mask.ravel()
+    is_start = np.empty(flat.size + 1, bool)
+    np.not_equal(flat[1:], flat[:-1], out=is_start[1:-1])
+    is_start[::width] = True
+    starts = is_start.nonzero()[0]
+    run_classes = flat[starts[:-1]].astype(np.uint16)
+    return Components((height, width), starts, *_connect(starts, run_classes, kinds, width, connectivity == 8))
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _root(parents: np.ndarray, run: int) -> int:
+    while parents[run] != run:
+        parents[run] = parents[parents[run]]
+        run = parents[run]
+    return run
+
+
+@njit(cache=True, nogil=True)
+def _connect(
+    starts: np.ndarray, run_classes: np.ndarray, kinds: np.ndarray, width: int, diagonal: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Union-find over runs. Returns `Components`' last four fields."""
+    n_runs = len(run_classes)
+    parents = np.empty(n_runs, np.int32)
+    contacts = np.empty((3 * n_runs, 3), np.int32)  # a run has one neighbour to its left, and two above on average
+    n_contacts, first_above, row_start = 0, 0, 0
+    for run in range(n_runs):
+        parents[run] = run
+        start, end, value = starts[run], starts[run + 1], run_classes[run]
+        textured = kinds[value] == TEXTURE
+        if start == row_start + width:
+            row_start = start
+        if textured and start > row_start and kinds[run_classes[run - 1]] == TEXTURE:
+            contacts[n_contacts, 0], contacts[n_contacts, 1], contacts[n_contacts, 2] = run - 1, run, 1
+            n_contacts += 1
+        if row_start == 0:
+            continue
+
+        # The stretch of the row above that this run touches.
+        left = max(start - diagonal, row_start) - width
+        right = min(end + diagonal, row_start + width) - width
+        while starts[first_above + 1] <= left:
+            first_above += 1
+        above = first_above
+        while starts[above] < right:
+            if run_classes[above] == value:
+                a, b = _root(parents, above), _root(parents, run)
+                parents[max(a, b)] = min(a, b)
+            elif textured and kinds[run_classes[above]] == TEXTURE:
+                overlap = min(starts[above + 1], end - width) - max(starts[above], start - width)
+                if overlap > 0:
+                    contacts[n_contacts, 0], contacts[n_contacts, 1], contacts[n_contacts, 2] = above, run, overlap
+                    n_contacts += 1
+            above += 1
+
+    # A parent precedes its children, so one pass turns parents into component numbers in place.
+    components, n_components = parents, 0
+    classes, areas = np.empty(n_runs, np.uint16), np.empty(n_runs, np.int64)
+    for run in range(n_runs):
+        if parents[run] == run:
+            components[run] = n_components
+            classes[n_components], areas[n_components] = run_classes[run], 0
+            n_components += 1
+        else:
+            components[run] = components[parents[run]]
+        areas[components[run]] += starts[run + 1] - starts[run]
+    for contact in range(n_contacts):
+        contacts[contact, 0], contacts[contact, 1] = components[contacts[contact, 0]], components[contacts[contact, 1]]
+    return components, classes[:n_components], areas[:n_components], contacts[:n_contacts]
+
+
+@njit(cache=True, nogil=True)
+def shared_boundaries(contacts: np.ndarray, groups: np.ndarray, n_groups: int) -> np.ndarray:
+    """(n_groups, n_groups) boundary between groups of components, each pair counted once, above or on the diagonal.
+
+    `groups` is (C,): each component's group.
+    """
+    shared = np.zeros((n_groups, n_groups), np.int64)
+    for contact in range(len(contacts)):
+        a, b = groups[contacts[contact, 0]], groups[contacts[contact, 1]]
+        shared[min(a, b), max(a, b)] += contacts[contact, 2]
+    return shared

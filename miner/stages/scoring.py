@@ -1,0 +1,73 @@
+"""Stage 3: a scene's score, term by term, and whether it is accepted."""
+
+from typing import Any, NamedTuple
+
+from detecture.miner.imaging.rejection import Reason
+
+from .features import Features
+from .recipe import Recipe
+from .regions import Regions
+
+
+class Scored(NamedTuple):
+    row: dict[str, Any]  # the scores table's columns, less the id
+    regions: Regions
+
+
+def score_scene(regions: Regions, features: Features, recipe: Recipe) -> Scored:
+    row, reason = _score_features(features, recipe), None
+    if row["score"] < recipe.accept.threshold:
+        reason = Reason.LOW_SCORE
+    elif len(regions.class_ids) < recipe.accept.least_regions:
+        reason = Reason.TOO_FEW_REGIONS
+    row.update(n_regions=len(regions.class_ids), accepted=reason is None, reason=reason)
+    return Scored(row, regions)
+
+
+def _score_features(features: Features, recipe: Recipe) -> dict[str, Any]:
+    """The features, every term, and the three scores that the terms add up to."""
+    structure, geometry = _structure_terms(features, recipe), _geometry_terms(features, recipe)
+    s_a, s_geom = sum(structure.values()), sum(geometry.values())
+    terms = _score_terms(s_a, s_geom, features, recipe)
+    score = min(100.0, max(0.0, sum(terms.values())))
+    return {"score": score, "s_a": s_a, "s_geom": s_geom, **features._asdict(), **structure, **geometry, **terms}
+
+
+def _structure_terms(features: Features, recipe: Recipe) -> dict[str, float]:
+    rule = recipe.structure
+    terms = {
+        "a_count": rule.count.rising(features.n_units),
+        "a_largest": rule.largest.falling(features.largest_unit),
+        "a_median": rule.median.falling(features.median_unit),
+        "a_tiny": rule.tiny.rising(features.tiny_share),
+        "a_entropy": rule.entropy.rising(features.entropy),
+    }
+    return terms if features.n_units else dict.fromkeys(terms, 0.0)
+
+
+def _geometry_terms(features: Features, recipe: Recipe) -> dict[str, float]:
+    rule = recipe.geometry
+    terms = {
+        "g_large": rule.large.rising(features.large_components),
+        "g_strong": rule.strong.rising(features.strong_boundaries),
+        "g_boundary": rule.boundary.rising(features.boundary_length),
+        "g_balance": rule.balance.rising(features.balance),
+    }
+    terms["g_objects"] = -sum(terms.values()) * min(rule.object_cap, rule.object_slope * features.object_fraction)
+    return terms
+
+
+def _score_terms(s_a: float, s_geom: float, features: Features, recipe: Recipe) -> dict[str, float]:
+    rule, large = recipe.score, features.large_components
+    fewest, most = rule.ideal_large
+    coverage = max(0.0, features.texture_fraction - rule.coverage_from) / (1 - rule.coverage_from)
+    return {
+        "term_structure": rule.structure_weight * s_a,
+        "term_geometry": rule.geometry_weight * s_geom,
+        "term_coverage": rule.coverage_bonus * coverage,
+        "term_region_count": rule.too_few if large < fewest else rule.too_many if large > most else rule.ideal_count,
+        "term_strong_boundary": rule.strong_boundary if features.strong_boundaries else rule.no_strong_boundary,
+        "term_objects": rule.objects * max(0.0, features.object_fraction - rule.object_allowance),
+        "term_ambiguous": rule.ambiguous * features.ambiguous_fraction,
+        "term_clutter": rule.clutter * max(0, large - rule.clutter_from),
+    }

@@ -1,0 +1,1 @@
+"""Progress, threads, text and the cache folder, which every part uses."""

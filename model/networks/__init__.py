@@ -1,0 +1,1 @@
+"""Pretrained networks: loading them, their device, their inputs and their features."""

@@ -1,0 +1,41 @@
+"""What frozen networks see in each patch of a photo."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from .pixels import IMAGENET, normalised, squash
+
+CELLS = 32  # patches along each side of the squashed photo
+SIDE = 16 * CELLS  # of the square that SAM 2 sees
+EARLY_LAYER = 3
+
+
+class Patches(NamedTuple):
+    """Each is (CELLS², C), row by row, with rows of unit length."""
+
+    meaning: Tensor  # DINOv2's last layer: what a thing is
+    grain: Tensor  # an early layer of it: colour and fine pattern
+    surface: Tensor  # SAM 2's coarsest map: which surface a patch belongs to
+
+    def joined(self) -> Tensor:
+        """All three in one unit vector, less what the whole photo has in common."""
+        parts = zip(self, (0.5, 0.125, 0.375), strict=True)
+        return torch.cat([normalize(part - part.mean(0)) * share**0.5 for part, share in parts], 1)
+
+
+def patch_features(photo: np.ndarray, dino: Any, sam: Any) -> Patches:
+    """For an (H, W, 3) uint8 photo, DINOv2 and SAM 2. The result is float32, on their device."""
+    surface = sam.vision_encoder(normalised([squash(photo, SIDE)], IMAGENET, sam)).fpn_hidden_states[-1]
+    return Patches(*dino_features(photo, dino), normalize(surface[0].flatten(1).T.float()).contiguous())
+
+
+def dino_features(photo: np.ndarray, dino: Any) -> tuple[Tensor, Tensor]:
+    """The `meaning` and the `grain` alone."""
+    pixels = normalised([squash(photo, CELLS * dino.config.patch_size)], IMAGENET, dino)
+    states = dino(pixels, output_hidden_states=True).hidden_states
+    meaning, grain = (normalize(dino.layernorm(states[layer])[0, 1:].float()) for layer in (-1, EARLY_LAYER))
+    return meaning, grain

@@ -1,0 +1,1 @@
+"""`predict` and `segment`: photos in, described regions and their pictures out."""

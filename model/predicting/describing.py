@@ -1,0 +1,46 @@
+"""Descriptions for a partition, from the miner's annotators."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from detecture.miner.annotators.base import Annotator
+from detecture.miner.annotators.choice import AnnotatorRequest
+from detecture.miner.imaging.masks import resize_labels
+from detecture.miner.imaging.photos import encode_png
+from detecture.miner.samples import make_sample
+from detecture.model.partition import Partition
+from detecture.schemas import Annotation, DetectureError, Sample
+
+from .pictures import LONGEST, scaled
+
+
+def annotator_for(request: AnnotatorRequest, folder: Path) -> Annotator | None:
+    """Claude keeps its ledger in `folder`."""
+    if request.dry_run and request.kind != "claude":
+        raise DetectureError("--dry-run states what Claude would cost, so it needs --annotator claude.")
+    return None if request.kind == "none" else request.build(request.choose(), folder)
+
+
+def needs_words(partition: Partition, request: AnnotatorRequest, annotator: Annotator) -> bool:
+    """`auto` describes only regions that have no words. A named annotator also replaces another's."""
+    if request.kind == "auto":
+        return not partition.described
+    return any(region.annotator != annotator.name for region in partition.regions)
+
+
+def sample_of(id_: str, photo: np.ndarray, partition: Partition) -> Sample:
+    """What an annotator is given: the pixels of an (H, W, 3) photo, with nothing else from its file."""
+    photo = scaled(photo, 1, LONGEST)
+    sample = make_sample(id_, encode_png(photo), resize_labels(partition.labels, photo.shape))
+    return sample.replace(regions=partition.regions)  # a tiny region may vanish at this size, and still needs words
+
+
+def annotated(partition: Partition, annotation: Annotation) -> Partition:
+    """A partition with an annotator's word on it. A failure keeps the text that it would have replaced."""
+    if annotation.problem:
+        return replace(partition, problem=annotation.problem)
+    pairs = zip(partition.regions, annotation.descriptions, strict=True)
+    regions = [region.described(description, annotation.annotator) for region, description in pairs]
+    return replace(partition, regions=regions, tags=annotation.tags, problem=None)

@@ -1,0 +1,35 @@
+"""What a run says of itself in `run.json`."""
+
+from typing import Any, Literal
+
+from .base import Record
+from .folders import RUN_MARKER, FolderInfo
+
+
+class Counts(Record):
+    images: int
+    read: int
+    accepted: int
+    rejected: dict[str, int]  # by reason
+
+
+class RunInfo(FolderInfo):
+    MARKER = RUN_MARKER
+    KIND = "run"
+
+    tool_version: str
+    source: str
+    split: str
+    root: str | None  # where the corpus lay; never exported
+    public: bool  # a named public corpus, whose photos `auto` may send to Claude
+    terms: str  # its key in `detecture.data_cards.TERMS`
+    labelled_by: Literal["corpus", "model"] = "corpus"
+    recipe: dict[str, Any]
+    settings: dict[str, Any]  # whatever else shapes the rows: limit, score-only, classes, the source's options
+    augmentation: dict[str, Any] | None = None
+    annotator: str
+    annotator_model: str | None = None  # a local annotator's Hub id or folder; never exported
+    counts: Counts | None = None  # None until every shard is written
+
+    def identity(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", include={"source", "split", "recipe", "augmentation"}) | self.settings

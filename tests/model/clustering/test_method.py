@@ -1,0 +1,54 @@
+"""The method that needs no checkpoint, with its real networks."""
+
+import numpy as np
+import pytest
+import torch
+from skimage import data as pictures
+
+from detecture.miner.samples import pixels_of
+from detecture.model import evaluate, load_method, segment
+from detecture.model.clustering.merging import Pairs, merge
+from detecture.model.evaluation.metrics import score
+from detecture.model.networks.edges import fitted
+from detecture.model.networks.pixels import winners
+from detecture.schemas import Run
+
+
+def test_an_outline_moves_onto_the_photos_edge():
+    truth = np.tile(np.arange(128) >= 70, (128, 1)).astype(np.uint8)
+    photo = np.array([(200, 40, 40), (40, 40, 200)], np.uint8)[truth]
+    coarse = torch.tensor([[[1.0, 0]], [[0, 1]]]).repeat_interleave(16, 2)  # split at 64
+    assert np.array_equal(winners(fitted(coarse, photo), photo.shape), truth)
+
+
+def test_like_pieces_merge_first_and_unlike_ones_only_for_a_count():
+    features = np.array([(1, 0, 0), (0, 1, 0), (1, 0.1, 0), (0, 0.3, 1)])
+    alike, areas = features @ features.T, np.full(4, 0.25)
+    pairs = Pairs(alike, alike, alike**8)
+    assert sorted(merge(pairs, areas, None).tolist()) == [[0, 0, 0, 1], [0, 1, 0, 0], [1, 0, 1, 0]]
+    assert sorted(merge(pairs, areas, 2).tolist()) == [[0, 1, 0, 1], [1, 0, 1, 0]]
+
+
+def test_a_demo_scene_is_split_and_described(mined_demo):
+    photo, truth = pixels_of(next(Run(mined_demo).samples()))
+    partition = segment(photo)
+    assert score(truth, partition.labels).ari > 0.9
+    assert len({region.description for region in partition.regions}) == len(partition.regions) > 1
+    assert {region.annotator for region in partition.regions} == {"vocabulary"}
+    areas = [region.area for region in partition.regions]
+    assert areas == sorted(areas, reverse=True)
+
+
+def test_one_texture_is_one_region_with_a_real_name():
+    [region] = segment(pictures.gravel()).regions
+    assert region.name in ("gravel", "pebbles") and region.area_fraction == 1
+
+
+@pytest.mark.parametrize(("shape", "k", "count"), [((90, 60), 6, 6), ((1, 1), 2, 1), ((2, 3000), None, 1)])
+def test_a_blank_photo_of_any_shape_gets_the_count_that_can_be_had(shape, k, count):
+    partition = load_method().partition(np.full((*shape, 3), 90, np.uint8), k)
+    assert partition.labels.shape == shape and len(partition.regions) == count
+
+
+def test_real_two_texture_photos(data):
+    assert evaluate(data / "rwtd", half="held-out", limit=6).scores["miou"].value > 0.8

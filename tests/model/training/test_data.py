@@ -1,0 +1,10 @@
+from detecture.model.evaluation.datasets import open_dataset
+from detecture.model.training.data import TrainingData, base_ids
+
+
+def test_holding_out_a_half_leaves_the_scenes_that_evaluate_takes(mined_demo):
+    with TrainingData() as data:
+        data.read([mined_demo], 0, 0.5, False, ())
+    dataset = open_dataset(mined_demo)
+    assert base_ids(data.train) == sorted(dataset.only("tuning").base_ids)
+    assert data.left_out["held out"] == len(dataset.only("held-out").base_ids) > 0
