@@ -17,6 +17,7 @@ from detecture.schemas.base import digest_of
 from detecture.schemas.parquet import write_rows
 from detecture.schemas.run import SAMPLES, SCORES
 from detecture.schemas.run_info import Counts
+from detecture.schemas.scores import SCORES_SCHEMA
 
 from .measure import DATA, MINER, report, run_benchmark, scratch, timed
 
@@ -64,7 +65,7 @@ def repeated(small: Run, folder: Path, count: int) -> Path:
             scores += [rows[sample.id] | key, next(rejected) | {"id": f"rejected_{index}"}]
             copies.append(tables.sample_to_row(sample.replace(**key)))
             described.append(annotations[sample.id].replace(**key))
-        write_rows(shard_path(folder, SCORES, number), scores, tables.SCORES)
+        write_rows(shard_path(folder, SCORES, number), scores, SCORES_SCHEMA)
         write_rows(shard_path(folder, SAMPLES, number), copies, tables.SAMPLES)
         run.annotations.append(described)
     run.annotations.compact()

@@ -1,12 +1,16 @@
 """The commands that export runs."""
 
+import textwrap
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from . import options as o
 from .shell import Json, show
+
+if TYPE_CHECKING:
+    from detecture.miner.exports.report import ExportReport
 
 Out = Annotated[Path | None, typer.Option(help="The folder to write. [default: one in exports/]")]
 Images = Annotated[bool, typer.Option("--images/--no-images", help="Include the photos. ADE20K's terms restrict them.")]
@@ -28,8 +32,6 @@ def export_hf(
 ) -> None:
     """Export runs as a Hugging Face dataset, with its card."""
     from detecture import miner
-
-    from .summaries import export_summary
 
     report = miner.export_hf(
         *runs or (),
@@ -56,9 +58,19 @@ def export(
     """Export a run as COCO JSON, PNG masks or the authors' metadata.json."""
     from detecture import miner
 
-    from .summaries import export_summary
-
     report = miner.export(
         run, format, out=out, images=images, skip_pending=skip_pending, exclude_tags=exclude_tag or ()
     )
     show(report, as_json, export_summary)
+
+
+def export_summary(report: "ExportReport") -> str:
+    lines = [f"{report.out}: {'with' if report.images else 'without'} photos", ""]
+    lines += [f"  {split:<10}{size:>9,}" for split, size in report.splits.items()]
+    lines += [f"  left out  {count:>9,} {cause}" for cause, count in report.left_out.items()]
+    lines += [line for terms in report.terms for line in ("", textwrap.fill(f"Terms: {terms}", 100))]
+    lines += ["", f"Uploaded to {report.url}"] if report.url else []
+    if report.format == "hf":
+        lines += ["", f"Its card is {report.out / 'README.md'}. To load it in Python:"]
+        lines += [f"  datasets.load_dataset({str(report.out)!r})"]
+    return "\n".join(lines)

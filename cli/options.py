@@ -19,7 +19,7 @@ MaskColumn = Annotated[str | None, typer.Option(help="hf: the column of masks.")
 
 AnnotatorName = Annotated[
     Literal["auto", "claude", "vlm", "vocabulary", "measured", "none"],
-    typer.Option(help="Who describes the regions. auto: claude for a public corpus with a key set, else measured."),
+    typer.Option(help="Who describes the regions. auto: claude for the official ADE20K zip, else offline."),
 ]
 Model = Annotated[str | None, typer.Option(help="The annotator's model: a Claude id, or a Hub id or folder for vlm.")]
 Price = Annotated[

@@ -1,14 +1,12 @@
 """The miner's reports, as text for a terminal."""
 
 import shlex
-import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from detecture.miner.support.text import counted
 
 if TYPE_CHECKING:
-    from detecture.miner.exports.report import ExportReport
     from detecture.miner.runs.explanation import Explanation
     from detecture.miner.runs.report import MineReport
     from detecture.miner.stages.describing import AnnotateReport
@@ -54,18 +52,6 @@ def augment_summary(report: "MineReport") -> str:
     lines = [f"{report.run}: {counted(report.counts.accepted, 'variant')}, {report.seconds:.1f} s", ""]
     lines += [*_annotation(report.annotation), ""] if report.annotation else []
     return "\n".join(lines + _next(report.run, report.annotation))
-
-
-def export_summary(report: "ExportReport") -> str:
-    lines = [f"{report.out}: {'with' if report.images else 'without'} photos", ""]
-    lines += [f"  {split:<10}{size:>9,}" for split, size in report.splits.items()]
-    lines += [f"  left out  {count:>9,} {cause}" for cause, count in report.left_out.items()]
-    lines += [line for terms in report.terms for line in ("", textwrap.fill(f"Terms: {terms}", 100))]
-    lines += ["", f"Uploaded to {report.url}"] if report.url else []
-    if report.format == "hf":
-        lines += ["", f"Its card is {report.out / 'README.md'}. To load it in Python:"]
-        lines += [f"  datasets.load_dataset({str(report.out)!r})"]
-    return "\n".join(lines)
 
 
 def annotate_summary(report: "AnnotateReport") -> str:

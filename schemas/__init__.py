@@ -1,8 +1,9 @@
 """Records, Parquet schemas, and reading and writing a run."""
 
+from .decisions import Decision
 from .errors import DetectureError
 from .export import Export
-from .records import Annotation, Check, Decision, Description, Region, Sample
+from .records import Annotation, Check, Description, Region, Sample
 from .run import Run
 from .run_info import RunInfo
 

@@ -4,12 +4,15 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+import pyarrow as pa
+
 from . import tables
 from .errors import DetectureError
 from .folders import FolderInfo
 from .parquet import parquet_files, read_rows, require_rows
 from .records import Sample
 from .run_info import RunInfo
+from .tables import REAL, TEXT
 
 EXPORT_INFO, DATA = "detecture.json", "data"
 
@@ -22,6 +25,13 @@ class ExportInfo(FolderInfo):
     images: bool
     splits: dict[str, int]  # samples in each
     runs: list[RunInfo]  # where they came from, less any path
+
+
+def export_schema(images: bool) -> pa.Schema:
+    words = {"description": TEXT, **tables.PARTS, "annotator": TEXT}
+    region = tables.REGION | words | {"distinctness": REAL, "mixture": REAL}
+    columns = tables.SAMPLE | {"regions": pa.list_(pa.struct(region))} | tables.TAGS | {"labelled_by": TEXT}
+    return tables.with_pictures({name: kind for name, kind in columns.items() if images or name != "image"})
 
 
 def split_name(split: str) -> str:
@@ -41,7 +51,7 @@ class Export:
             raise DetectureError(f"{self.path} has no split {split}. It has {', '.join(self.info.splits)}.")
         if pictures and not self.info.images:
             raise DetectureError(f"{self.path} has no photos: it was exported with --no-images.")
-        columns = [name for name in tables.export_schema(True).names if pictures or name not in tables.PICTURES]
+        columns = [name for name in export_schema(True).names if pictures or name not in tables.PICTURES]
         for name in [split] if split else self.info.splits:
             paths = [path for path in parquet_files(self.path / DATA) if path.name.startswith(f"{name}-")]
             require_rows(paths, self.info.splits[name], self.path / DATA)

@@ -45,7 +45,8 @@ class FolderInfo(Record):
             raise DetectureError(f"{path} does not describe a Detecture {cls.KIND}. Name another folder.") from None
 
     def write(self, folder: Path) -> None:
-        write_file(folder / self.MARKER, json.dumps(self.model_dump(mode="json"), indent=2) + "\n")
+        fields = self.model_dump(mode="json") | {"format_version": FORMAT_VERSION}
+        write_file(folder / self.MARKER, json.dumps(fields, indent=2) + "\n")
 
 
 Info = TypeVar("Info", bound=FolderInfo)

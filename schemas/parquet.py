@@ -8,9 +8,10 @@ from typing import Any, Generic, TypeVar
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from .decisions import Decision
 from .errors import DetectureError
 from .files import atomic
-from .records import Annotation, Check, Decision
+from .records import Annotation, Check
 from .tables import PICTURES
 
 Row = dict[str, Any]

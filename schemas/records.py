@@ -7,7 +7,6 @@ from .base import Record
 ANNOTATOR_TAGS = ("collage", "graphic", "object_dominated", "regions_not_distinct")
 CHECK_TAGS = ("similar_neighbours", "mixed_region")
 TAGS = ANNOTATOR_TAGS + CHECK_TAGS
-EDITED = "review"  # the annotator recorded for a description that was edited on the review page
 
 
 class Description(Record):
@@ -39,6 +38,7 @@ class Region(Record):
     annotator: str | None = None
     distinctness: float | None = None
     mixture: float | None = None
+    confidence: float | None = None  # from 0 to 1, for a predicted region that was asked for by name
 
     def described(self, description: Description, annotator: str) -> Self:
         return self.replace(description=description.text, annotator=annotator, **description.model_dump())
@@ -74,19 +74,6 @@ class Annotation(Record):
     descriptions: list[Description] = []
     tags: list[str] = []
     problem: str | None = None
-
-
-class Edit(Description):
-    label: int
-
-
-class Decision(Record):
-    """What a reviewer decided. A drop holds for the id; edits hold only for the content that was seen."""
-
-    id: str
-    digest: str
-    dropped: bool = False
-    edits: list[Edit] = []
 
 
 class Check(Record):

@@ -6,9 +6,10 @@ from pathlib import Path
 import pyarrow as pa
 
 from . import tables
+from .decisions import DECISIONS, Decision, decided
 from .errors import DetectureError
 from .parquet import KeyedTable, open_parquet, parquet_files, read_rows, require_rows
-from .records import EDITED, Annotation, Check, Decision, Description, Sample
+from .records import Annotation, Check, Sample
 from .run_info import RunInfo
 
 RUNS = Path("runs")
@@ -22,7 +23,7 @@ class Run:
         self.path = Path(path)
         self.info = RunInfo.read(self.path)
         self.annotations = KeyedTable(self.path / "annotations", Annotation, tables.ANNOTATIONS)
-        self.decisions = KeyedTable(self.path / "decisions", Decision, tables.DECISIONS)
+        self.decisions = KeyedTable(self.path / "decisions", Decision, DECISIONS)
         self.checks = KeyedTable(self.path / "checks", Check, tables.CHECKS)
 
     @classmethod
@@ -58,8 +59,13 @@ class Run:
         for sample in self.mined_samples(pictures):
             yield join(sample, annotations.get(sample.id), checks.get(sample.id), decisions.get(sample.id))
 
-    def mined_samples(self, pictures: bool = True, table: str = SAMPLES) -> Iterator[Sample]:
-        """The samples as the miner wrote them, with nothing joined in."""
+    def mined_samples(self, pictures: bool = True) -> Iterator[Sample]:
+        """The samples as the miner wrote them, with nothing joined in. Near misses that a reviewer accepted follow."""
+        yield from self._stored(SAMPLES, pictures)
+        if accepted := {(one.id, one.digest) for one in self.decisions.read().values() if one.accepted}:
+            yield from (one for one in self.near_misses(pictures) if (one.id, one.digest) in accepted)
+
+    def _stored(self, table: str, pictures: bool) -> Iterator[Sample]:
         if self.score_only:
             raise DetectureError(f"{self.path} holds scores only. Mine without --score-only, into another --out.")
         columns = [name for name in tables.SAMPLES.names if pictures or name not in tables.PICTURES]
@@ -68,7 +74,7 @@ class Run:
 
     def near_misses(self, pictures: bool = True) -> Iterator[Sample]:
         """Rejected images that came close, kept so that they can be looked at."""
-        return self.mined_samples(pictures, NEAR_MISSES)
+        return self._stored(NEAR_MISSES, pictures)
 
     def _shards(self, table: str) -> list[Path]:
         """A table's files, once it is certain that none is missing."""
@@ -95,7 +101,5 @@ def join(
         tags = tags + check.tags
         measures = zip(regions, check.distinctness, check.mixture, strict=True)
         regions = [region.replace(distinctness=apart, mixture=mixed) for region, apart, mixed in measures]
-    if decision and decision.digest == sample.digest:
-        edits = {edit.label: Description(**edit.model_dump()) for edit in decision.edits}
-        regions = [r.described(edits[r.label], EDITED) if r.label in edits else r for r in regions]
-    return sample.replace(regions=regions, tags=tags, problem=problem, dropped=bool(decision and decision.dropped))
+    joined = sample.replace(regions=regions, tags=tags, problem=problem)
+    return decided(joined, decision) if decision else joined

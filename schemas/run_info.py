@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+from pydantic import model_validator
+
 from .base import Record
 from .folders import RUN_MARKER, FolderInfo
 
@@ -21,7 +23,7 @@ class RunInfo(FolderInfo):
     source: str
     split: str
     root: str | None  # where the corpus lay; never exported
-    public: bool  # a named public corpus, whose photos `auto` may send to Claude
+    public: bool  # proved by its content to be a public corpus, whose photos `auto` may send to Claude
     terms: str  # its key in `detecture.data_cards.TERMS`
     labelled_by: Literal["corpus", "model"] = "corpus"
     recipe: dict[str, Any]
@@ -30,6 +32,12 @@ class RunInfo(FolderInfo):
     annotator: str
     annotator_model: str | None = None  # a local annotator's Hub id or folder; never exported
     counts: Counts | None = None  # None until every shard is written
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_version_1(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """Version 1 took a corpus for public by its file names."""
+        return fields | {"public": False} if fields.get("format_version") == 1 else fields
 
     def identity(self) -> dict[str, Any]:
         return self.model_dump(mode="json", include={"source", "split", "recipe", "augmentation"}) | self.settings

@@ -78,7 +78,7 @@ def _default(run: RunInfo | None) -> tuple[str, str]:
     if run is None or run.labelled_by == "model":
         return "vocabulary", "predicted regions have no class names"
     if not run.public:
-        return "measured", "these photos are not a known public corpus, so only --annotator claude sends them out"
+        return "measured", "no checksum proves these photos public, so only --annotator claude sends them out"
     if not api_key():
         return "measured", "ANTHROPIC_API_KEY is not set"
     return "claude", "this is a public corpus and ANTHROPIC_API_KEY is set"

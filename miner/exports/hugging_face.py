@@ -12,7 +12,7 @@ from detecture.miner.runs.selection import Selection, select
 from detecture.miner.support.progress import progress
 from detecture.schemas import DetectureError, Run, RunInfo, tables
 from detecture.schemas.base import digest_of
-from detecture.schemas.export import DATA, ExportInfo, split_name
+from detecture.schemas.export import DATA, ExportInfo, export_schema, split_name
 from detecture.schemas.files import write_file
 from detecture.schemas.folders import RUN_MARKER
 from detecture.schemas.parquet import Row, picture_writer
@@ -125,7 +125,7 @@ def _rows(selections: Sequence[Selection], advance: Callable[[int], None]) -> It
 
 def _write_split(folder: Path, split: str, rows: Iterator[Row], images: bool) -> None:
     for number in count():
-        with picture_writer(folder / f"{split}-{number:05d}.parquet", tables.export_schema(images)) as writer:
+        with picture_writer(folder / f"{split}-{number:05d}.parquet", export_schema(images)) as writer:
             for row in rows:
                 writer.add(row)
                 if writer.bytes_added >= SHARD_BYTES:

@@ -73,7 +73,9 @@ def _find(selections: Sequence[Selection]) -> list[Leak]:
         return []
     with progress("Comparing splits", sum(len(selection.ids) for selection in selections)) as advance:
         for index, selection in enumerate(selections):
-            for entry in map_threads(partial(_split_photo, index, selection.run.info.public), selection.samples()):
+            for entry in map_threads(
+                partial(_split_photo, index, selection.run.info.terms != "own"), selection.samples()
+            ):
                 splits[selection.run.info.split].append(entry)
                 advance(1)
     names = sorted(splits, key=lambda name: (name.startswith("train"), len(splits[name])))
@@ -81,10 +83,10 @@ def _find(selections: Sequence[Selection]) -> list[Leak]:
     return [leak for kept, others in combinations(ordered, 2) for leak in _between(kept, others)]
 
 
-def _split_photo(run: int, public: bool, sample: Sample) -> SplitPhoto:
+def _split_photo(run: int, named_corpus: bool, sample: Sample) -> SplitPhoto:
     # A user's train/1.jpg and val/1.jpg share a name and no more, while variants of one photo share their regions too.
     identities = {digest_of(sample.image), digest_of(sample.base_id.encode(), sample.label_map)}
-    identities |= {sample.base_id} if public else set()
+    identities |= {sample.base_id} if named_corpus else set()
     return SplitPhoto(run, sample.id, sample.base_id, identities, signature(decode_photo(sample.image, 96)))
 
 

@@ -9,8 +9,8 @@ from typing import Literal, get_args
 from detecture.miner.annotators.base import BadAnswer, check_descriptions, tidy
 from detecture.miner.support.text import counted
 from detecture.schemas import Decision, Description, DetectureError, Run, Sample
+from detecture.schemas.decisions import Edit
 from detecture.schemas.files import sole_writer
-from detecture.schemas.records import Edit
 from detecture.schemas.run import join
 
 from .changes import Drop, Rewording, Times, read_changes, read_times, run_key, write_times

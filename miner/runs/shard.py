@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 from detecture.schemas import Sample, tables
 from detecture.schemas.parquet import Row, picture_writer, write_rows
 from detecture.schemas.run import NEAR_MISSES, SAMPLES, SCORES
+from detecture.schemas.scores import SCORES_SCHEMA
 
 FINGERPRINT = b"detecture.fingerprint"
 
@@ -53,5 +54,5 @@ def process_shard(run: Path, shard: Shard) -> int:
             rows.append(row)
             if sample:
                 (samples if row["accepted"] else near_misses).add(tables.sample_to_row(sample))
-    write_rows(shard_path(run, SCORES, shard.number), rows, tables.SCORES.with_metadata({FINGERPRINT: fingerprint}))
+    write_rows(shard_path(run, SCORES, shard.number), rows, SCORES_SCHEMA.with_metadata({FINGERPRINT: fingerprint}))
     return len(rows)

@@ -1,5 +1,6 @@
 """ADE20K's scene-parsing release, ADEChallengeData2016: 150 classes, with 0 as void."""
 
+import hashlib
 import re
 from pathlib import Path
 
@@ -34,8 +35,16 @@ def open_corpus(
     items = pair(keyed(tree.files(photos, SUFFIXES), photos), keyed(tree.files(masks, SUFFIXES), masks))
     if not items:
         raise DetectureError(f"{tree.path} has no {split} split: {photos} and {masks} are missing or empty.")
-    public = all(OFFICIAL_STEM.fullmatch(item.id) for item in items)
-    return Corpus(items, class_table(recipe, classes), split, tree.path, public, "ade20k" if public else "own")
+    terms = "ade20k" if all(OFFICIAL_STEM.fullmatch(item.id) for item in items) else "own"
+    return Corpus(items, class_table(recipe, classes), split, tree.path, _is_official_zip(tree), terms)
+
+
+def _is_official_zip(tree: Tree) -> bool:
+    """People copy the layout and the file names for their own photos, so only the content is proof."""
+    if not tree.zipped or tree.path.stat().st_size != SIZE:
+        return False
+    with tree.path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest() == SHA256
 
 
 def class_table(recipe: Recipe, classes: str | Path | None) -> ClassTable:

@@ -40,8 +40,8 @@ class SegMask(NamedTuple):
             raise Unusable(Reason.UNREADABLE_MASK, "a _seg.png must be an RGB picture")
         return ids_of_colours(pixels, _legend(), bits=0xFFFF)
 
-    def stamp(self) -> object:
-        return self.file.stamp()
+    def stamp(self, exact: bool = False) -> object:
+        return self.file.stamp(exact)
 
 
 def open_corpus(root: str | Path, split: str | None = None, classes: str | Path | None = None) -> Corpus:
@@ -59,8 +59,8 @@ def open_corpus(root: str | Path, split: str | None = None, classes: str | Path 
     scenes = {key for key, _ in masks}
     own, seen = _classes([file for key, file in keyed(files, "") if key in scenes and file.name.endswith(".json")])
     table = _rest_as_objects(choose_classes(own, classes), seen)
-    public = all(OFFICIAL_STEM.fullmatch(item.id) for item in items)
-    return Corpus(items, table, split, tree.path, public, "ade20k" if public else "own")
+    official = all(OFFICIAL_STEM.fullmatch(item.id) for item in items)
+    return Corpus(items, table, split, tree.path, terms="ade20k" if official else "own")
 
 
 def _split_of(file: File) -> str | None:

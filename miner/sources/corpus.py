@@ -27,8 +27,11 @@ class Photo(Protocol):
 
     def read(self) -> bytes: ...
 
-    def stamp(self) -> object:
-        """Cheap to get, with a `repr` that changes whenever the content does."""
+    def stamp(self, exact: bool = False) -> object:
+        """Has a `repr` that changes whenever the content does.
+
+        It is cheap to get. An `exact` one may read the content, and then changes with nothing else.
+        """
 
 
 class Mask(Protocol):
@@ -40,7 +43,7 @@ class Mask(Protocol):
     def read(self) -> np.ndarray:
         """(H, W) uint8 or uint16 class ids. Raises `Unusable` or `OSError`."""
 
-    def stamp(self) -> object: ...
+    def stamp(self, exact: bool = False) -> object: ...
 
 
 class MaskFile(NamedTuple):
@@ -55,8 +58,8 @@ class MaskFile(NamedTuple):
     def read(self) -> np.ndarray:
         return decode_mask(self.file.read())
 
-    def stamp(self) -> object:
-        return self.file.stamp()
+    def stamp(self, exact: bool = False) -> object:
+        return self.file.stamp(exact)
 
 
 class Item(NamedTuple):
@@ -73,7 +76,7 @@ class Corpus:
     classes: ClassTable
     split: str
     root: Path | None
-    public: bool = False  # certainly a named public corpus, not a user's own photos in its layout
+    public: bool = False  # a checksum of the content proves it a public corpus; names and layouts prove nothing
     terms: str = "own"
     settings: dict[str, Any] = field(default_factory=dict)  # the options that shape the rows, as JSON values
     labelled_by: Literal["corpus", "model"] = "corpus"

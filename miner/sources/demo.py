@@ -39,7 +39,7 @@ class DemoPhoto(NamedTuple):
     def read(self) -> bytes:
         return _compose(self.seed)[0]
 
-    def stamp(self) -> int:
+    def stamp(self, exact: bool = False) -> int:
         return self.seed
 
 
@@ -50,7 +50,7 @@ class DemoMask(NamedTuple):
     def read(self) -> np.ndarray:
         return _compose(self.seed)[1]
 
-    def stamp(self) -> int:
+    def stamp(self, exact: bool = False) -> int:
         return self.seed
 
 

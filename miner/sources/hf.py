@@ -3,7 +3,9 @@
 import io
 import os
 import re
+import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -58,7 +60,10 @@ class Cell:
             raise OSError("the cell holds no picture, and its path is not a file of the dataset")
         return Path(path).read_bytes()
 
-    def stamp(self) -> object:
+    def stamp(self, exact: bool = False) -> object:
+        if exact:
+            with suppress(OSError):
+                return zlib.crc32(self.read())
         content, path = self.parts()
         status = os.stat(path) if path and not content.is_valid and os.path.isfile(path) else None
         return self.row, self.column.version, status and (status.st_size, status.st_mtime_ns)

@@ -40,8 +40,8 @@ class PredictedMask(NamedTuple):
     def read(self) -> np.ndarray:
         return self.labeller.label(decode_photo(self.photo.read(), SIDE))
 
-    def stamp(self) -> object:
-        return None  # the photo has its own, and the labeller's settings are the run's
+    def stamp(self, exact: bool = False) -> object:
+        return self.photo.stamp(exact)  # the labeller's settings are the run's
 
 
 def open_corpus(root: str | Path, labeller: Labeller, split: str = "train") -> Corpus:

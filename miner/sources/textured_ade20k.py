@@ -31,7 +31,7 @@ def open_corpus(
     mask_place = locate(top, masks) if masks else _find_original(top)
     inside = f"{mask_place.folder}/" if mask_place.tree is top.tree else "/"
     photos = [(key, file) for key, file in top.pictures() if not file.name.startswith((inside, f"{_ORIGINAL}/"))]
-    bases, public = _base_ids(top, photos)
+    bases, official = _base_ids(top, photos)
     if not any("_textured_degree" in key for key, _ in photos) and not top.find("image_mapping.json"):
         raise DetectureError(f"{top} has no photo named like ADE_train_00000037_textured_degree0.3.jpg. Check --root.")
     found = {base.split("_")[1] for base in set(bases) if base}
@@ -48,8 +48,8 @@ def open_corpus(
         elif base.startswith(f"ADE_{spelt}_"):
             items.append(Item(id_, file, shared.get(base), base))
     items.sort(key=lambda item: (item.base_id or "~", item.id))
-    terms = "textured-ade20k" if public else "own"
-    return Corpus(items, class_table(recipe, classes), split, top.tree.path, public, terms)
+    terms = "textured-ade20k" if official else "own"
+    return Corpus(items, class_table(recipe, classes), split, top.tree.path, terms=terms)
 
 
 def _base_ids(top: Place, photos: Keyed) -> tuple[list[str | None], bool]:

@@ -34,12 +34,14 @@ class File(NamedTuple):
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
             raise OSError(f"cannot be unpacked: {error}") from None
 
-    def stamp(self) -> tuple[int, ...]:
-        """Changes whenever the file does."""
+    def stamp(self, exact: bool = False) -> tuple[int, ...]:
+        """Changes whenever the file does. An `exact` one reads it, and is the same for any copy."""
         if self.zipped:
             member = _archive(self.root).getinfo(self.name)
             return member.file_size, member.CRC
         try:
+            if exact:
+                return len(content := self.read()), zlib.crc32(content)
             status = os.stat(f"{self.root}/{self.name}")
         except OSError:
             return ()

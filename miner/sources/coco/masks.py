@@ -45,7 +45,7 @@ class ShapesMask(NamedTuple):
                 paint(columns, runs, class_id)
         return np.ascontiguousarray(columns.reshape(self.width, self.height).T)
 
-    def stamp(self) -> object:
+    def stamp(self, exact: bool = False) -> object:
         return self.height, self.width, [(*shape[1:3], zlib.crc32(shape.packed)) for shape in self.shapes]
 
 
@@ -66,8 +66,8 @@ class PanopticMask(NamedTuple):
         except UnknownColour:
             raise Unusable(Reason.UNKNOWN_CLASS, "it has a segment that its segments_info lacks") from None
 
-    def stamp(self) -> object:
-        return self.file.stamp(), self.classes
+    def stamp(self, exact: bool = False) -> object:
+        return self.file.stamp(exact), self.classes
 
 
 class PixelMap(NamedTuple):
@@ -82,5 +82,5 @@ class PixelMap(NamedTuple):
     def read(self) -> np.ndarray:
         return decode_mask(self.file.read()).astype(np.uint8, copy=False) + np.uint8(1)
 
-    def stamp(self) -> object:
-        return self.file.stamp()
+    def stamp(self, exact: bool = False) -> object:
+        return self.file.stamp(exact)

@@ -62,9 +62,9 @@ def open_corpus(
     taken = set(pictures)
     photos = [file for file in (photo_place or top).files() if file not in taken]
     items = _items(scenes, _Index(photos, spelt), _Index(pictures, spelt), table, blank)
-    public = all(scene.official for scene in scenes.values())
+    official = all(scene.official for scene in scenes.values())
     settings = {"annotations": sorted(clean_id(PurePosixPath(file.name).name) for file in files)}
-    return Corpus(items, table, split, whole.tree.path, public, "coco" if public else "own", settings)
+    return Corpus(items, table, split, whole.tree.path, terms="coco" if official else "own", settings=settings)
 
 
 class _Index:

@@ -34,8 +34,8 @@ class ClassMask(NamedTuple):
     def read(self) -> np.ndarray:
         return decode_classes(self.file.read(), self.classes, self.voc)
 
-    def stamp(self) -> object:
-        return self.file.stamp()
+    def stamp(self, exact: bool = False) -> object:
+        return self.file.stamp(exact)
 
 
 def open_corpus(
@@ -70,7 +70,7 @@ def open_corpus(
         photo_files, mask_files, name = _listed_split(lists, split, photo_files, mask_files)
     items = pair(photo_files, mask_files)
     cityscapes = bool(mask_files) and "_gtFine_label" in mask_files[0][1].name
-    public = cityscapes and layouts.is_cityscapes(items)
+    official = cityscapes and layouts.is_cityscapes(items)
     voc = mask_place.name.lower().startswith("segmentationclass")
 
     own = layouts.listed_classes([home, top], classes)
@@ -82,7 +82,7 @@ def open_corpus(
     _refuse_coco_stuff(table, top)
     items = pair(photo_files, mask_files, partial(ClassMask, classes=table, voc=voc))
     settings = {"images": photo_place.name, "masks": mask_place.name}
-    return Corpus(items, table, name, whole.tree.path, public, "cityscapes" if public else "own", settings)
+    return Corpus(items, table, name, whole.tree.path, terms="cityscapes" if official else "own", settings=settings)
 
 
 def _has_layout(place: Place) -> bool:

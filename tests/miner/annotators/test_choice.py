@@ -1,9 +1,14 @@
 """Which annotator `auto` picks, and whose photos may leave the machine."""
 
+import hashlib
+import shutil
+from pathlib import Path
+
 import pytest
 
 from detecture.miner import annotate, mine
 from detecture.miner.annotators.loop import AnnotationStopped
+from detecture.miner.sources import ade20k
 from detecture.schemas import DetectureError, Run
 
 
@@ -15,12 +20,21 @@ def own_photos(corpus):
     return corpus
 
 
+@pytest.fixture
+def official(corpus, monkeypatch):
+    """A small zip that stands for the official one."""
+    archive = Path(shutil.make_archive("ade", "zip", corpus))
+    monkeypatch.setattr(ade20k, "SIZE", archive.stat().st_size)
+    monkeypatch.setattr(ade20k, "SHA256", hashlib.sha256(archive.read_bytes()).hexdigest())
+    return archive
+
+
 def annotators_of(run):
     return {str(region.annotator).partition(":")[0] for sample in Run(run).samples() for region in sample.regions}
 
 
-def test_a_public_corpus_goes_to_claude_if_there_is_a_key(corpus, claude, capsys):
-    assert annotators_of(mine("ade20k", root=corpus).run) == {"claude"}
+def test_a_public_corpus_goes_to_claude_if_there_is_a_key(official, claude, capsys):
+    assert annotators_of(mine("ade20k", root=official).run) == {"claude"}
     assert "Annotator: claude" in capsys.readouterr().err
 
 
@@ -41,19 +55,26 @@ def test_own_photos_that_are_added_later_are_not_sent_unasked(own_photos, claude
     assert len(claude.asked) == 8
 
 
-def test_a_resumed_run_keeps_its_annotator_when_a_key_appears(corpus, claude, monkeypatch):
+def test_a_resumed_run_keeps_its_annotator_when_a_key_appears(official, claude, monkeypatch):
     with monkeypatch.context() as patch:
         patch.delenv("ANTHROPIC_API_KEY")
-        run = mine("ade20k", root=corpus).run
+        run = mine("ade20k", root=official).run
     (run / "annotations" / "000000.parquet").unlink()
-    mine("ade20k", root=corpus)
+    mine("ade20k", root=official)
     assert annotators_of(run) == {"measured"} and not claude.requests
 
 
-def test_claudes_failures_get_no_other_annotators_text_when_the_key_goes(corpus, claude, monkeypatch):
+def test_claudes_failures_get_no_other_annotators_text_when_the_key_goes(official, claude, monkeypatch):
     claude.fault = lambda where, mark: "refusal"
-    run = mine("ade20k", root=corpus).run
+    run = mine("ade20k", root=official).run
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     with pytest.raises(AnnotationStopped, match="is not set"):
-        mine("ade20k", root=corpus)
+        mine("ade20k", root=official)
     assert annotators_of(run) == {"None"}
+
+
+def test_a_copy_of_the_layout_and_the_names_proves_nothing(corpus, official, claude, capsys):
+    official.write_bytes(official.read_bytes()[:10] + b"\1" + official.read_bytes()[11:])
+    for number, root in enumerate((corpus, official)):
+        assert annotators_of(mine("ade20k", root=root, out=f"run{number}").run) == {"measured"}
+    assert not claude.requests and "--annotator claude" in capsys.readouterr().err

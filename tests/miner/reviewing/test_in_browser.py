@@ -11,6 +11,7 @@ from detecture.miner.imaging.drawing import region_colour
 from detecture.miner.reviewing import content
 from detecture.schemas import Annotation, Check, Description, DetectureError, Run, tables
 from detecture.schemas.parquet import parquet_files, read_rows, write_rows
+from detecture.schemas.scores import SCORES_SCHEMA
 from tests.support import banded_mask, photo_for, write_ade20k
 
 MARKUP = '</script><!--<img src=x onerror="window.ran=1"><u>\'&amp;'
@@ -215,7 +216,7 @@ def test_without_storage_the_page_warns_and_still_saves(visit, run):
 
 
 def test_markup_stays_text(visit, run):
-    for table, schema in (("samples", tables.SAMPLES), ("scores", tables.SCORES)):
+    for table, schema in (("samples", tables.SAMPLES), ("scores", SCORES_SCHEMA)):
         [path] = parquet_files(run / table)
         rows = list(read_rows(path))
         rows[0] |= {"id": f"../{MARKUP}", "digest": "../../outside"}

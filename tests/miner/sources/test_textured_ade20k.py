@@ -22,7 +22,7 @@ def test_eleven_variants_share_one_reading_of_their_mask(put, mined, scene, expe
     assert run.rows == dict.fromkeys(ids, expected)
     assert len(reads) == 1
     assert {sample.base_id for sample in run.all_samples()} == {BASE}
-    assert (run.info.split, run.info.public, run.info.terms) == ("train", True, "textured-ade20k")
+    assert (run.info.split, run.info.public, run.info.terms) == ("train", False, "textured-ade20k")
 
 
 @pytest.mark.parametrize("masks", [None, "c/ADEChallengeData2016", MASKS])

@@ -11,7 +11,7 @@ from scipy import ndimage, stats
 from detecture.miner.classes import ClassInfo, ClassTable, Kind
 from detecture.miner.imaging.rejection import Reason, Unusable
 from detecture.miner.stages.recipe import load_recipe
-from detecture.schemas import tables
+from detecture.schemas.scores import SCORE_TERMS
 from tests.support import score_mask
 
 TEXTURES, OBJECT, AMBIGUOUS = (1, 2, 3, 4, 5, 6, 7, 300, 65535), 8, 9
@@ -114,7 +114,7 @@ def test_a_worked_score():
     s_geom = 100 * (0.28 * 2 / 3 + 0.34 * 1 / 2 + 0.26 * (40 / 180) / 0.35 + 0.12 * 0.5)
     score = 0.2 * s_a + 0.6 * s_geom + 20 + 6 + 3
     assert (row["s_a"], row["s_geom"], row["score"]) == pytest.approx((s_a, s_geom, score))
-    assert sum(row[term] for term in tables.SCORE_TERMS) == pytest.approx(score)
+    assert sum(row[term] for term in SCORE_TERMS) == pytest.approx(score)
 
 
 def test_a_high_score_with_one_region_is_not_accepted():

@@ -139,8 +139,8 @@ def test_a_batch_is_picked_up_after_ctrl_c(run, claude, monkeypatch):
 
 
 def test_answers_are_reused_by_later_runs_but_not_across_models(corpus, claude):
-    mine("ade20k", root=corpus, limit=5, out="first")
-    mine("ade20k", root=corpus, threshold=50, out="second")
+    mine("ade20k", root=corpus, limit=5, out="first", annotator="claude")
+    mine("ade20k", root=corpus, threshold=50, out="second", annotator="claude")
     assert len(claude.asked) == 8
     assert describe("second", replace=True, model="claude-haiku-5-5").new == 8
     assert len(claude.asked) == 16
@@ -149,13 +149,13 @@ def test_answers_are_reused_by_later_runs_but_not_across_models(corpus, claude):
 def test_identical_samples_share_one_request(corpus, claude):
     photos = sorted(corpus.rglob("*.jpg"))
     photos[1].write_bytes(photos[0].read_bytes())
-    assert mine("ade20k", root=corpus, claude=ClaudeOptions(batch=True)).annotation.described == 8
+    assert mine("ade20k", root=corpus, annotator="claude", claude=ClaudeOptions(batch=True)).annotation.described == 8
     assert len(claude.asked) == 7
 
 
 def test_a_bad_key_stops_at_once_keeps_the_shards_and_is_written_nowhere(corpus, claude, monkeypatch, tmp_path_factory):
     monkeypatch.setenv("ANTHROPIC_API_KEY", secret := "sk-wrong-and-secret")
-    result = run_miner("mine", "ade20k", "--root", corpus)
+    result = run_miner("mine", "ade20k", "--root", corpus, "--annotator", "claude")
 
     assert result.exit_code == 1 and "ANTHROPIC_API_KEY" in result.stderr and len(claude.requests) == 1
     samples = list(Run("runs/ade20k-val").samples())
@@ -164,7 +164,7 @@ def test_a_bad_key_stops_at_once_keeps_the_shards_and_is_written_nowhere(corpus,
     assert not any(secret.encode() in content for content in files_in(Path("runs")).values())
 
     monkeypatch.setenv("ANTHROPIC_API_KEY", f" {KEY}\n")
-    assert run_miner("mine", "ade20k", "--root", corpus).exit_code == 0
+    assert run_miner("mine", "ade20k", "--root", corpus, "--annotator", "claude").exit_code == 0
 
 
 @pytest.mark.parametrize(("batch", "where"), [(False, "call"), (True, "create")])
@@ -224,12 +224,12 @@ def test_replace_upgrades_text_and_a_failed_upgrade_is_reported_and_loses_nothin
     doomed = marks(run)[0]
     claude.fault = lambda where, mark: "refusal" if mark == doomed else None
 
-    result = run_miner("annotate", run, "--replace")
+    result = run_miner("annotate", run, "--replace", "--annotator", "claude")
     assert result.exit_code == 1 and "could not describe 1 sample" in result.stderr
     kinds = [sample.regions[0].annotator.partition(":")[0] for sample in Run(run).samples()]
     assert kinds == ["measured"] + ["claude"] * 7
 
 
 def test_a_large_photo_is_sent_within_the_limits(claude, tmp_path):
-    mine("ade20k", root=write_ade20k(tmp_path / "wide", [banded_mask(shape=(300, 9000))]))
+    mine("ade20k", root=write_ade20k(tmp_path / "wide", [banded_mask(shape=(300, 9000))]), annotator="claude")
     assert len(claude.asked) == 1 and claude.input_tokens < 1000

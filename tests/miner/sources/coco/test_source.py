@@ -198,9 +198,9 @@ def test_real_areas_are_those_in_the_json(data):
     assert np.median([found[key] / area for key, area in things.items()]) == pytest.approx(1, abs=0.01)
 
 
-def test_real_corpora_are_public_only_when_their_json_shows_it(data, mined):
+def test_real_corpora_keep_their_terms_and_are_not_taken_for_public(data, mined):
     run = mined("coco", root=data / "coco-panoptic")
-    assert (run.info.public, run.info.terms) == (True, "coco")
+    assert (run.info.public, run.info.terms) == (False, "coco")
     run = mined("coco", root=data / "coco-stuff", split="train", score_only=True)
     assert not run.info.public
     assert run.rows["000000203744"]["texture_fraction"] == pytest.approx((181_276 + 57_059) / (640 * 382))

@@ -209,7 +209,7 @@ def test_cityscapes(put, mined, scene, expected, ending, ids, city, terms):
     put(f"c/gtFine/{stem}_gtFine_color.png", COLOURS[scene])
     run = mined("folder", root="c")
     assert run.rows == {f"{city}_000001_000019": expected}
-    assert (run.info.terms, run.info.public) == (terms, terms == "cityscapes")
+    assert (run.info.terms, run.info.public) == (terms, False)
 
 
 def test_a_missing_folder_is_named(put, mined):
@@ -218,7 +218,7 @@ def test_a_missing_folder_is_named(put, mined):
         mined("folder", root="c")
 
 
-def test_ade20k_takes_a_table_and_is_public_only_with_its_own_names(put, mined, expected):
+def test_ade20k_takes_a_table_and_has_its_terms_only_with_its_own_names(put, mined, expected):
     run = mined("ade20k", root="reference", classes=put("table.csv", f"id,kind\n{GRASS},ambiguous"))
     assert run.rows["a"]["ambiguous_fraction"] == pytest.approx(
         expected["texture_fraction"] - run.rows["a"]["texture_fraction"]
