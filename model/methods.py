@@ -8,7 +8,7 @@ import numpy as np
 from detecture.schemas import DetectureError
 from detecture.schemas.base import digest_of
 
-from .partition import MAX_REGIONS, Method, Partition, PromptedMethod
+from .partition import Method, Partition, PromptedMethod, most_regions
 
 
 def load_method(
@@ -40,8 +40,9 @@ class FixedTextures:
     """Finds the same given textures in every photo."""
 
     def __init__(self, method: PromptedMethod, textures: Sequence[str]) -> None:
-        if len(textures) > MAX_REGIONS or not all(text.strip() for text in textures):
-            raise DetectureError(f"Give from 1 to {MAX_REGIONS} of --texture, each with some words.")
+        self.most_regions = most_regions(method)
+        if len(textures) > self.most_regions or not all(text.strip() for text in textures):
+            raise DetectureError(f"Give from 1 to {self.most_regions} of --texture, each with some words.")
         self.method, self.textures, self.name = method, textures, method.name
         self.revision = f"{method.revision}-{digest_of(ascii(list(textures)).encode())[:16]}"
 

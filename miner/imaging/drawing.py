@@ -5,7 +5,13 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 # Region k takes colour k − 1, in every picture and on every page.
-PALETTE = ((255, 176, 0), (0, 190, 255), (255, 80, 160), (60, 220, 110), (170, 130, 255), (255, 105, 55))
+# From the seventh on, each is the bright colour that lies farthest in Oklab from grey, white and those before it.
+PALETTE = (
+    *((255, 176, 0), (0, 190, 255), (255, 80, 160), (60, 220, 110), (170, 130, 255), (255, 105, 55)),
+    *((75, 135, 0), (240, 255, 0), (255, 180, 255), (0, 255, 255), (0, 120, 225), (225, 0, 255)),
+    *((165, 105, 90), (165, 165, 0), (0, 150, 150), (195, 225, 165), (135, 105, 180), (255, 120, 255)),
+    *((120, 255, 0), (240, 0, 60), (0, 180, 0), (240, 150, 165), (120, 90, 255), (90, 210, 195)),
+)
 
 
 def region_colour(label: int) -> tuple[int, int, int]:
@@ -52,6 +58,6 @@ def _badge(label: int, radius: int) -> Image.Image:
     badge = Image.new("RGBA", (size, size))
     pen = ImageDraw.Draw(badge)
     pen.ellipse((0, 0, size - 1, size - 1), fill=region_colour(label), outline="black", width=size // 16)
-    font = ImageFont.load_default(size * 0.7)
+    font = ImageFont.load_default(size * (0.7 if label < 10 else 0.55))
     pen.text((size / 2, size / 2), str(label), "black", font, anchor="mm", stroke_width=size // 60)
     return badge.reduce(4)

@@ -10,7 +10,15 @@ from detecture.miner.imaging.masks import align, resize_labels
 from detecture.miner.imaging.photos import SUFFIXES, Header, check_size, decode_photo
 from detecture.miner.sources.corpus import keyed
 from detecture.miner.sources.tree import Tree
-from detecture.model.partition import MAX_REGIONS, OPENING, Method, MethodFailed, Partition, PromptedMethod
+from detecture.model.partition import (
+    MOST_LABELS,
+    OPENING,
+    Method,
+    MethodFailed,
+    Partition,
+    PromptedMethod,
+    most_regions,
+)
 from detecture.model.predicting.results import Origin, ResultFiles
 from detecture.schemas import DetectureError
 from detecture.schemas.base import digest_of
@@ -20,7 +28,6 @@ from detecture.schemas.folders import RESULTS_MARKER
 from .cases import Case, Dataset, decode_values
 from .report import Mode
 
-MOST_LABELS = 255
 PROMPTED_MODES = ("teacher-forced", "swapped")  # the modes in which a method gets the true descriptions
 
 
@@ -43,7 +50,7 @@ class MethodPredictor:
     def predict(self, case: Case, folder: Path) -> Partition:
         if case.problem:
             raise MethodFailed(case.problem)
-        k = min(len(case.truth.regions), MAX_REGIONS) if self.mode == "exact" else None
+        k = min(len(case.truth.regions), most_regions(self.method)) if self.mode == "exact" else None
         texts = _descriptions(case, swapped=self.mode == "swapped") if self.mode in PROMPTED_MODES else []
         digest = digest_of(case.image, *map(str.encode, texts))
         origin = Origin(method=self.name, revision=self.method.revision, k=k, photo_digest=digest)

@@ -12,7 +12,7 @@ from detecture.miner.imaging.rejection import Unusable
 from detecture.miner.support.progress import progress
 from detecture.miner.support.text import printable
 from detecture.model.methods import load_method
-from detecture.model.partition import Method, MethodFailed, Partition, PromptedMethod
+from detecture.model.partition import Method, MethodFailed, Partition
 from detecture.model.predicting.folder import results_folder
 from detecture.schemas import DetectureError
 from detecture.schemas.files import write_together
@@ -88,7 +88,7 @@ def evaluate(
 
 
 def _unseen(dataset: Dataset, method: Method | None) -> Dataset:
-    seen = method.seen if isinstance(method, PromptedMethod) else ()
+    seen = getattr(method, "seen", ())
     ids = [id_ for id_, base_id in dataset.base_ids.items() if base_id in seen]
     return dataset.without(ids, "whose scenes the checkpoint was trained or validated on")
 

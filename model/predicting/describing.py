@@ -31,8 +31,11 @@ def needs_words(partition: Partition, request: AnnotatorRequest, annotator: Anno
 
 
 def sample_of(id_: str, photo: np.ndarray, partition: Partition) -> Sample:
-    """What an annotator is given: the pixels of an (H, W, 3) photo, with nothing else from its file."""
-    photo = scaled(photo, 1, LONGEST)
+    """What an annotator is given: the pixels of an (H, W, 3) photo, with nothing else from its file.
+
+    Its regions are numbered from 1 with no gap, as a mined sample's are.
+    """
+    photo, partition = scaled(photo, 1, LONGEST), partition.renumbered()
     sample = make_sample(id_, encode_png(photo), resize_labels(partition.labels, photo.shape))
     return sample.replace(regions=partition.regions)  # a tiny region may vanish at this size, and still needs words
 

@@ -67,10 +67,10 @@ def predict(
     A photo that cannot be read or split is listed in the report, and the others go on.
     """
     started = time.monotonic()
-    check_count(k)
     paths = find_photos(photos)
     request = AnnotatorRequest(annotator or "none", claude, model, device)
     chosen, method = annotator_for(request, Path(out).expanduser()), method or load_method(device=device)
+    check_count(k, method)
     with (
         results_folder(out, "predict", {"method": method.name}) as folder,
         progress("Predicting", len(paths)) as advance,

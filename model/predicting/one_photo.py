@@ -34,12 +34,13 @@ def segment(
     device: str | None = None,
 ) -> Partition:
     """Split a file, a Pillow image or an (H, W, 3) RGB array into `k` described regions, or as many as are found."""
-    check_count(k)
+    method = method or load_method(device=device)
+    check_count(k, method)
     pixels = as_pixels(photo)
     request = AnnotatorRequest(annotator or "none", claude, model, device)
     with TemporaryDirectory() as ledger:
         chosen = annotator_for(request, Path(ledger))
-        partition = (method or load_method(device=device)).partition(pixels, k)
+        partition = method.partition(pixels, k)
         if not (chosen and needs_words(partition, request, chosen)):
             return partition
         annotations: list[Annotation] = []
