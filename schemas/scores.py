@@ -15,8 +15,10 @@ FEATURES = {
     "boundary_length": REAL,
     "balance": REAL,
     "texture_fraction": REAL,
-    "object_fraction": REAL,
+    "object_fraction": REAL,  # with `patch_fraction`
     "ambiguous_fraction": REAL,
+    "void_fraction": REAL,
+    "patch_fraction": REAL,  # the void that counts as objects
 }
 STRUCTURE_TERMS = ("a_count", "a_largest", "a_median", "a_tiny", "a_entropy")  # add up to s_a
 GEOMETRY_TERMS = ("g_large", "g_strong", "g_boundary", "g_balance", "g_objects")  # add up to s_geom
@@ -36,4 +38,6 @@ SCORES_SCHEMA = pa.schema(
     | {"accepted": pa.bool_(), "reason": TEXT, "detail": TEXT}
     | FEATURES
     | dict.fromkeys(STRUCTURE_TERMS + GEOMETRY_TERMS + SCORE_TERMS, REAL)
+    | {"patch_penalty": REAL}  # what the score would gain if unlabelled patches were not objects
+    | {"reassigned": pa.list_(pa.struct({"class_id": INTEGER, "class_name": TEXT, "pixels": INTEGER}))}
 )

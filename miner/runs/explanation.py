@@ -5,10 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+import pyarrow as pa
+
 from detecture.miner.imaging.rejection import Reason
-from detecture.miner.stages.recipe import Recipe
+from detecture.miner.stages.recipe import Accept, Recipe
+from detecture.miner.support.text import counted
 from detecture.schemas import DetectureError, Region, Run
 from detecture.schemas.parquet import Row
+
+VOID_COLUMNS = ("score", "patch_penalty", "void_fraction", "n_regions")
 
 
 class Term(NamedTuple):
@@ -53,7 +58,26 @@ def verdict(row: Row, recipe: Recipe) -> str:
         return f"Not scored ({row['reason']}): {row['detail']}."
     worst = min(terms_of(row, recipe)["score"], key=lambda term: term.points)
     cause = f" The largest penalty is {worst.name}, at {worst.points:.1f}." if worst.points < 0 else ""
+    if (row.get("patch_penalty") or 0) >= 0.05:
+        cause += f" Unlabelled patches cover {row['patch_fraction']:.1%} and cost {row['patch_penalty']:.1f} points."
     return f"Rejected: {score:.2f} is {threshold - score:.2f} below the threshold of {threshold:g}.{cause}"
+
+
+def note_on_void(scores: pa.Table, accept: Accept) -> str | None:
+    """For a run's summary: what unlabelled pixels cost it. `scores` needs only `VOID_COLUMNS`."""
+    score, penalty, void, n_regions = (scores[name].to_numpy() for name in VOID_COLUMNS)  # NaN where not scored
+    reached = (score + penalty >= accept.threshold) & (n_regions >= accept.least_regions)
+    if lost := int((reached & (score < accept.threshold)).sum()):
+        return (
+            f"Unlabelled patches count as objects, which rejected {counted(lost, 'scene')}. "
+            "If they are background or missing data in this corpus, mine it with --recipe paper."
+        )
+    if not reached.any() and (void > 0.5).sum() > (void <= 0.5).sum():
+        return (
+            "Most masks are more than half unlabelled, and a score needs textures that are labelled up to where they "
+            "meet. If the background is a texture, give it that kind in --classes; or else use the source photos."
+        )
+    return None
 
 
 def terms_of(row: Row, recipe: Recipe) -> dict[str, list[Term]]:
@@ -65,13 +89,16 @@ def terms_of(row: Row, recipe: Recipe) -> dict[str, list[Term]]:
         return Term(name, basis.format(**row), row[column] + 0.0)  # no negative zero
 
     units, rule = recipe.structure_units, recipe.score
+    unlabelled, objects = f", {_void_fraction(row):.1%} unlabelled", "{object_fraction:.1%} is objects"
+    if row.get("patch_fraction"):
+        objects += ", counting {patch_fraction:.1%} in unlabelled patches"
     score = [
         term("term_structure", "mask structure", f"{rule.structure_weight:g} × s_a"),
         term("term_geometry", "boundary geometry", f"{rule.geometry_weight:g} × s_geom"),
-        term("term_coverage", "texture coverage", "{texture_fraction:.1%} is texture"),
+        term("term_coverage", "texture coverage", "{texture_fraction:.1%} is texture" + unlabelled),
         term("term_region_count", "region count", "{large_components} large"),
         term("term_strong_boundary", "strong boundary", "{strong_boundaries} strong"),
-        term("term_objects", "objects", "{object_fraction:.1%} is objects"),
+        term("term_objects", "objects", objects),
         term("term_ambiguous", "ambiguous area", "{ambiguous_fraction:.1%} is ambiguous"),
         term("term_clutter", "clutter", "{large_components} large"),
     ]
@@ -90,7 +117,13 @@ def terms_of(row: Row, recipe: Recipe) -> dict[str, list[Term]]:
             term("g_strong", "strong boundaries", "{strong_boundaries} strong"),
             term("g_boundary", "boundary length", "{boundary_length:.2f} × the perimeter"),
             term("g_balance", "balance", "{balance:.2f}"),
-            term("g_objects", "object discount", "{object_fraction:.1%} is objects"),
+            term("g_objects", "object discount", objects),
         ],
         "score": score,
     }
+
+
+def _void_fraction(row: Row) -> float:
+    """From the other fractions, as rows of version 1 have no column for it."""
+    counted_as_labelled = row["texture_fraction"] + row["object_fraction"] + row["ambiguous_fraction"]
+    return max(0.0, 1 - counted_as_labelled + (row.get("patch_fraction") or 0))

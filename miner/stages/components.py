@@ -10,8 +10,10 @@ import numpy as np
 from numba import njit
 
 from detecture.miner.classes import Kind
+from detecture.miner.imaging.rejection import Reason, Unusable
 
 TEXTURE = int(Kind.TEXTURE)
+MAX_RUNS = 16_000_000  # each takes up to some 100 bytes; a drawn mask has thousands
 
 
 class Components(NamedTuple):
@@ -36,6 +38,9 @@ def find_components(mask: np.ndarray, kinds: np.ndarray, connectivity: int) -> C
     is_start = np.empty(flat.size + 1, bool)
     np.not_equal(flat[1:], flat[:-1], out=is_start[1:-1])
     is_start[::width] = True
+    if flat.size > MAX_RUNS and (n_runs := np.count_nonzero(is_start) - 1) > MAX_RUNS:
+        detail = f"its rows break into {n_runs:,} runs of one class, over the limit of {MAX_RUNS:,}"
+        raise Unusable(Reason.TOO_LARGE, f"{detail}; remove its speckle, or cut it into tiles")
     starts = is_start.nonzero()[0]
     run_classes = flat[starts[:-1]].astype(np.uint16)
     return Components((height, width), starts, *_connect(starts, run_classes, kinds, width, connectivity == 8))

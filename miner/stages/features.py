@@ -22,8 +22,10 @@ class Features(NamedTuple):
     boundary_length: float  # β
     balance: float  # b
     texture_fraction: float
-    object_fraction: float
+    object_fraction: float  # with the patches
     ambiguous_fraction: float
+    void_fraction: float
+    patch_fraction: float  # the void that counts as objects
 
 
 def measure_features(regions: Regions, recipe: Recipe) -> Features:
@@ -34,13 +36,16 @@ def measure_features(regions: Regions, recipe: Recipe) -> Features:
     if recipe.structure_units == "classes":
         units = np.bincount(components.classes[labelled], units)
         units = units[units > 0]
-    _, texture, objects, ambiguous = np.bincount(kinds, components.areas, minlength=4).tolist()
+    void, texture, objects, ambiguous = np.bincount(kinds, components.areas, minlength=4).tolist()
+    patches = regions.patch_area()
     return Features(
         *_structure(units / size, recipe.structure.tiny_fraction),
         *_geometry(components, kinds, recipe),
         texture / size,
-        objects / size,
+        (objects + patches) / size,
         ambiguous / size,
+        void / size,
+        patches / size,
     )
 
 
@@ -63,7 +68,7 @@ def _geometry(components: Components, kinds: np.ndarray, recipe: Recipe) -> tupl
     groups[large] = np.arange(1, len(large) + 1)
     shared = shared_boundaries(components.contacts, groups, len(large) + 1)
     between_large = shared[1:, 1:]
-    strong = int(np.count_nonzero(between_large >= recipe.geometry.strong_pixels))
+    strong = int(np.count_nonzero(between_large >= recipe.scaled(recipe.geometry.strong_pixels, components.shape)))
     boundary = int((shared if recipe.boundary_pairs == "all" else between_large).sum())
     areas = components.areas[large].tolist()
     return len(areas), strong, boundary / (2 * (height + width)), 1 - max(areas) / sum(areas) if areas else 0.0

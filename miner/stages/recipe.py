@@ -1,10 +1,11 @@
 """Recipes: every choice and constant of the miner, as data."""
 
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError, model_serializer
 
 from detecture.miner.support.text import read_text
 from detecture.schemas.errors import DetectureError, first_problem
@@ -78,7 +79,7 @@ class Accept(Section):
 
 
 class Recipe(Section):
-    """`recipes/paper.toml` explains each field."""
+    """`recipes/paper.toml` and `recipes/clean.toml` explain each field."""
 
     name: str
     connectivity: Literal[4, 8]
@@ -90,6 +91,19 @@ class Recipe(Section):
     geometry: Geometry
     score: Score
     accept: Accept
+    patch_pixels: Annotated[int, Field(ge=1, le=100_000)] | None = None
+    reference_side: PositiveInt | None = None
+
+    def scaled(self, pixels: int, shape: tuple[int, int]) -> int:
+        """One of the recipe's lengths, in the pixels of an image. A strip counts as twice as long as it is wide."""
+        if self.reference_side is None:
+            return pixels
+        return -(-pixels * min(max(shape), 2 * min(shape)) // self.reference_side)
+
+    @model_serializer(mode="wrap")
+    def _as_in_toml(self, dump: Callable[["Recipe"], dict[str, Any]]) -> dict[str, Any]:
+        """What is not set is left out, so a recipe equals its copy in a run of any version."""
+        return {name: value for name, value in dump(self).items() if value is not None}
 
 
 def load_recipe(recipe: str | Path = "paper", threshold: float | None = None) -> Recipe:
@@ -109,13 +123,17 @@ def load_recipe(recipe: str | Path = "paper", threshold: float | None = None) ->
 def _read(path: Path) -> dict[str, Any]:
     try:
         fields = tomllib.loads(read_text(path).lower())
-    except tomllib.TOMLDecodeError as error:
+    except ValueError as error:
         raise DetectureError(f"{path} is not valid TOML: {error}.") from None
+    except RecursionError:
+        raise DetectureError(f"{path} is nested too deeply for a recipe, which has three levels at most.") from None
     if path == BUILT_IN["paper"]:
         return fields
     if not fields:
         raise DetectureError(f"{path} is empty. A recipe lists the values that differ from the paper's.")
-    base = str(fields.pop("extends", "paper"))
+    base = fields.pop("extends", "paper")
+    if not isinstance(base, str):
+        raise DetectureError(f"In {path}, extends must be one of {', '.join(BUILT_IN)}, in quotes.")
     if base not in BUILT_IN:
         raise DetectureError(f"{path} extends {base}, which is not one of {', '.join(BUILT_IN)}.")
     return _merged(_read(BUILT_IN[base]), {"name": path.stem} | fields)

@@ -29,8 +29,33 @@ def _score_features(features: Features, recipe: Recipe) -> dict[str, Any]:
     structure, geometry = _structure_terms(features, recipe), _geometry_terms(features, recipe)
     s_a, s_geom = sum(structure.values()), sum(geometry.values())
     terms = _score_terms(s_a, s_geom, features, recipe)
-    score = min(100.0, max(0.0, sum(terms.values())))
-    return {"score": score, "s_a": s_a, "s_geom": s_geom, **features._asdict(), **structure, **geometry, **terms}
+    total = sum(terms.values())
+    score = _clipped(total)
+    penalty = _clipped(total + _patch_points(s_geom - geometry["g_objects"], features, recipe)) - score
+    scores = {"score": score, "s_a": s_a, "s_geom": s_geom, "patch_penalty": penalty}
+    return {**scores, **features._asdict(), **structure, **geometry, **terms}
+
+
+def _clipped(points: float) -> float:
+    return min(100.0, max(0.0, points))
+
+
+def _patch_points(undiscounted_geometry: float, features: Features, recipe: Recipe) -> float:
+    """What the score would gain if unlabelled patches were not objects."""
+    if not features.patch_fraction:
+        return 0.0
+    with_patches, without = features.object_fraction, features.object_fraction - features.patch_fraction
+    discount = _object_discount(with_patches, recipe) - _object_discount(without, recipe)
+    term = _object_term(without, recipe) - _object_term(with_patches, recipe)
+    return recipe.score.geometry_weight * undiscounted_geometry * discount + term
+
+
+def _object_discount(fraction: float, recipe: Recipe) -> float:
+    return min(recipe.geometry.object_cap, recipe.geometry.object_slope * fraction)
+
+
+def _object_term(fraction: float, recipe: Recipe) -> float:
+    return recipe.score.objects * max(0.0, fraction - recipe.score.object_allowance)
 
 
 def _structure_terms(features: Features, recipe: Recipe) -> dict[str, float]:
@@ -53,7 +78,7 @@ def _geometry_terms(features: Features, recipe: Recipe) -> dict[str, float]:
         "g_boundary": rule.boundary.rising(features.boundary_length),
         "g_balance": rule.balance.rising(features.balance),
     }
-    terms["g_objects"] = -sum(terms.values()) * min(rule.object_cap, rule.object_slope * features.object_fraction)
+    terms["g_objects"] = -sum(terms.values()) * _object_discount(features.object_fraction, recipe)
     return terms
 
 
@@ -67,7 +92,7 @@ def _score_terms(s_a: float, s_geom: float, features: Features, recipe: Recipe) 
         "term_coverage": rule.coverage_bonus * coverage,
         "term_region_count": rule.too_few if large < fewest else rule.too_many if large > most else rule.ideal_count,
         "term_strong_boundary": rule.strong_boundary if features.strong_boundaries else rule.no_strong_boundary,
-        "term_objects": rule.objects * max(0.0, features.object_fraction - rule.object_allowance),
+        "term_objects": _object_term(features.object_fraction, recipe),
         "term_ambiguous": rule.ambiguous * features.ambiguous_fraction,
         "term_clutter": rule.clutter * max(0, large - rule.clutter_from),
     }

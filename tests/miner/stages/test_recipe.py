@@ -28,6 +28,9 @@ def test_a_file_changes_only_the_values_that_it_names(content):
         ("regions = 3", "regions"),
         ('extends = "mine"', "extends mine"),
         ("", "is empty"),
+        pytest.param("x=" + "[" * 5000 + "]" * 5000, "nested too deeply", id="deep list"),
+        pytest.param("extends" + ".a" * 1500 + " = 1", "extends must be", id="deep table"),
+        pytest.param("connectivity = " + "4" * 5000, "not valid TOML", id="long number"),
         (MINE.encode("utf-16"), "UTF-8"),
     ],
 )

@@ -122,6 +122,14 @@ def test_a_high_score_with_one_region_is_not_accepted():
     assert (row["accepted"], row["reason"]) == (False, Reason.TOO_FEW_REGIONS)
 
 
+def test_a_mask_with_too_many_runs_is_refused(monkeypatch):
+    monkeypatch.setattr("detecture.miner.stages.components.MAX_RUNS", 4)
+    assert score_mask(np.array([[1, 1, 2], [2, 2, 1]], np.uint8), CLASSES, RECIPES["paper"]).row["n_units"] == 4
+    with pytest.raises(Unusable, match="5 runs") as refused:
+        score_mask(np.array([[1, 2, 1], [2, 2, 1]], np.uint8), CLASSES, RECIPES["paper"])
+    assert refused.value.reason == Reason.TOO_LARGE
+
+
 def test_an_unknown_class_is_named():
     with pytest.raises(Unusable, match="no class has id 77"):
         score_mask(np.array([[1, 77]], np.uint8), CLASSES, RECIPES["paper"])
