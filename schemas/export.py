@@ -12,6 +12,7 @@ from .folders import FolderInfo
 from .parquet import parquet_files, read_rows, require_rows
 from .records import Sample
 from .run_info import RunInfo
+from .staging import was_interrupted
 from .tables import REAL, TEXT
 
 EXPORT_INFO, DATA = "detecture.json", "data"
@@ -43,6 +44,8 @@ def split_name(split: str) -> str:
 class Export:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
+        if was_interrupted(self.path):
+            raise DetectureError(f"The export to {path} was stopped as it replaced an earlier one. Repeat its command.")
         self.info = ExportInfo.read(self.path)
 
     def samples(self, split: str | None = None, pictures: bool = True) -> Iterator[Sample]:

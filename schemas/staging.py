@@ -1,35 +1,61 @@
 """Replacing a whole output folder in one step."""
 
 import json
+import os
 import shutil
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from pydantic import TypeAdapter, ValidationError
+
 from .errors import DetectureError
-from .files import STAGING, is_litter, sole_writer, write_file
+from .files import LOCK, STAGING, is_litter, sole_writer, write_file
 from .folders import MANIFEST, require_unused
+
+Contents = dict[str, int]  # each file, with a number that an edit would change
+Guarded = Callable[[str, bytes], bytes]  # from a file's name and content, the part that no user is meant to edit
 
 
 @contextmanager
-def staged_folder(folder: Path, kind: str) -> Iterator[Path]:
+def staged_folder(
+    folder: Path, kind: str, marker: str = MANIFEST, guarded: Guarded = lambda name, content: content
+) -> Iterator[Path]:
     """An empty folder to fill, which then takes the place of `folder` in one step.
 
     What it replaces must be empty, or an earlier folder of the same `kind` that nobody has added to or edited.
+    If that has lost its manifest, `marker` shows that it is ours, and it is replaced only by the same files.
     """
     target = folder.expanduser().resolve()
-    _require_replaceable(folder, target, kind)
-    staging = target.with_name(f".{target.name}{STAGING}")
-    with sole_writer(staging):
+    if os.path.ismount(target) or Path.cwd().is_relative_to(target):
+        raise DetectureError(f"{folder} is mounted or in use, and cannot be replaced. Give --out a folder inside it.")
+
+    def require_replaceable(successor: Contents | None) -> None:
+        require_unused(target, MANIFEST if (target / MANIFEST).exists() else marker)
+        manifest = _read_manifest(target)
+        known = successor if manifest is None else manifest.get(kind, {})
+        if known is None:
+            return
+        if foreign := [name for name, stamp in _contents(target, guarded).items() if known.get(name) != stamp]:
+            raise DetectureError(
+                f"{folder / MANIFEST} is lost or damaged, so {foreign[0]} may hold your own work. "
+                "Move the folder away, or choose another --out."
+                if manifest is None
+                else f"{folder} holds {foreign[0]}, which this command did not write or which has been edited. "
+                "Move it away, or choose another --out."
+            )
+
+    with _staging_for(target) as staging:
+        new, old = staging / "new", staging / "old"
         try:
-            new, old = staging / "new", staging / "old"
-            for leftover in (new, old):
-                shutil.rmtree(leftover, ignore_errors=True)
+            _settle(target, new, old)
+            require_replaceable(None)
             new.mkdir()
             yield new
-            write_file(new / MANIFEST, json.dumps({kind: _contents(new)}, indent=1))
-            _require_replaceable(folder, target, kind)
+            contents = _contents(new, guarded)
+            write_file(new / MANIFEST, json.dumps({kind: contents}, indent=1))
+            require_replaceable(contents)
             if target.exists():
                 target.rename(old)
             new.rename(target)
@@ -37,27 +63,53 @@ def staged_folder(folder: Path, kind: str) -> Iterator[Path]:
             error.filename = error.filename or str(folder)  # a full disk names no file
             raise
         finally:
-            shutil.rmtree(staging, ignore_errors=True)
+            _settle(target, new, old)
 
 
-def _require_replaceable(folder: Path, target: Path, kind: str) -> None:
-    require_unused(target, MANIFEST)
-    if target.is_mount() or Path.cwd().is_relative_to(target):
-        raise DetectureError(f"{folder} is mounted or in use, and cannot be replaced. Give --out a folder inside it.")
-    if (target / MANIFEST).exists():
-        written = json.loads((target / MANIFEST).read_bytes()).get(kind, {})
-        if foreign := [name for name, stamp in _contents(target).items() if written.get(name) != stamp]:
-            raise DetectureError(
-                f"{folder} holds {foreign[0]}, which this command did not write or which has been edited. "
-                "Move it away, or choose another --out."
-            )
+def was_interrupted(folder: Path) -> bool:
+    """Whether a folder was moved aside for a successor that never took its place."""
+    return not folder.exists() and (_staging_of(folder.resolve()) / "old").exists()
 
 
-def _contents(folder: Path) -> dict[str, int]:
-    """Each file with a number that an edit would change: a checksum, or for a large file its size."""
+def _staging_of(target: Path) -> Path:
+    return target.with_name(f".{target.name}{STAGING}")
+
+
+@contextmanager
+def _staging_for(target: Path) -> Iterator[Path]:
+    staging, held = _staging_of(target), False
+    try:
+        with sole_writer(staging):
+            held = True
+            yield staging
+    finally:
+        if held:  # only now: Windows cannot delete a lock that is open
+            with suppress(OSError):
+                (staging / LOCK).unlink(missing_ok=True)
+                staging.rmdir()
+
+
+def _settle(target: Path, new: Path, old: Path) -> None:
+    """Clear up after an attempt. If it stopped between its two renames, the earlier folder goes back."""
+    if old.exists() and (new.exists() or not target.exists()):
+        old.rename(target)
+    elif old.exists():
+        old.rename(new)  # so that a folder that is half deleted is never put back
+    shutil.rmtree(new, ignore_errors=True)
+
+
+def _read_manifest(folder: Path) -> dict[str, Contents] | None:
+    try:
+        return TypeAdapter(dict[str, Contents]).validate_json((folder / MANIFEST).read_bytes())
+    except (FileNotFoundError, ValidationError):
+        return None
+
+
+def _contents(folder: Path, guarded: Guarded) -> Contents:
+    """A small file's number is a checksum, and a large one's is its size."""
     contents = {}
     for path in sorted(folder.rglob("*")):
         if path.is_file() and path.name != MANIFEST and not is_litter(path.name):
-            size = path.stat().st_size
-            contents[path.relative_to(folder).as_posix()] = size if size > 1 << 20 else zlib.crc32(path.read_bytes())
+            name, size = path.relative_to(folder).as_posix(), path.stat().st_size
+            contents[name] = size if size > 1 << 20 else zlib.crc32(guarded(name, path.read_bytes()))
     return contents

@@ -1,51 +1,139 @@
-"""Which samples of a run go on to an export or to training."""
+"""Which samples of some runs go on to an export or to training."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from detecture.miner.support.text import counted
 from detecture.schemas import DetectureError, Run, Sample
 from detecture.schemas.records import CHECK_TAGS, TAGS
+
+# The terms of the corpora whose ids mean the same scene wherever they are mined, and the corpus of each.
+_NAMED_CORPORA = {"ade20k": "ade20k", "textured-ade20k": "ade20k", "coco": "coco", "cityscapes": "cityscapes"}
+
+
+class SceneKey(NamedTuple):
+    """Equal for a photo and its variants, in whichever of the selected runs they lie."""
+
+    corpus: int
+    part: str  # of the corpus: a user's train/1.jpg and val/1.jpg share a name and no more
+    base_id: str
 
 
 @dataclass(frozen=True)
 class Selection:
     run: Run
     ids: frozenset[str]
-    left_out: dict[str, int]  # by cause: dropped, pending, or a tag
+    left_out: dict[str, int]  # by cause: dropped, pending, a tag, or the score
+    corpus: int = 0  # shared by the runs of one corpus, among those that were selected together
+    chosen: frozenset[str] = frozenset()  # what a reviewer accepted whatever its score, and its variants
 
     def samples(self, pictures: bool = True) -> Iterator[Sample]:
         return (sample for sample in self.run.samples(pictures) if sample.id in self.ids)
+
+    def scene(self, sample: Sample) -> SceneKey:
+        info = self.run.info
+        part = "" if info.terms in _NAMED_CORPORA else f"{info.split} {info.settings.get('images')}"
+        return SceneKey(self.corpus, part, sample.base_id)
+
+    def less(self, ids: Collection[str], cause: str) -> "Selection":
+        kept = self.ids.difference(ids)
+        return replace(self, ids=kept, left_out=dict(Counter(self.left_out) + Counter({cause: len(self.ids - kept)})))
 
 
 def select(
     run: Run, skip_pending: bool = False, exclude_tags: Collection[str] = (), need_descriptions: bool = False
 ) -> Selection:
-    """A run's samples, less those that a reviewer dropped or that have one of the tags.
+    return select_together([run], skip_pending, exclude_tags, need_descriptions)[0]
 
+
+def select_together(
+    runs: Sequence[Run],
+    skip_pending: bool = False,
+    exclude_tags: Collection[str] = (),
+    need_descriptions: bool = False,
+    min_score: float | None = None,
+) -> list[Selection]:
+    """Each run's samples, less those that a reviewer dropped, that have one of the tags, or that score too low.
+
+    A photo that was dropped in one run is dropped in all, with its variants. A dropped variant takes only itself.
     Samples that wait for descriptions are an error, unless `skip_pending`. In a run that never had an annotator
     nothing waits, unless the caller says that it will `need_descriptions`.
     """
     excluded = [tag.strip().lower().replace("-", "_") for tags in exclude_tags for tag in tags.split(",")]
     if unknown := [tag for tag in excluded if tag not in TAGS]:
         raise DetectureError(f"There is no tag called {unknown[0]}. The tags are {', '.join(TAGS)}.")
-    expects_descriptions = need_descriptions or run.info.annotator != "none"
-    ids, left_out = set(), Counter[str]()
-    for sample in run.all_samples(pictures=False):
-        if sample.dropped:
-            left_out["dropped"] += 1
-        elif set(excluded) & set(CHECK_TAGS) and sample.regions[0].mixture is None:
-            raise DetectureError(f"{run.path} has not been verified, so that tag would filter nothing. Use --verify.")
-        elif tag := next((tag for tag in excluded if tag in sample.tags), None):
-            left_out[tag] += 1
-        elif expects_descriptions and not sample.described:
-            left_out["pending"] += 1
-        else:
-            ids.add(sample.id)
-    if left_out["pending"] and not skip_pending:
-        raise DetectureError(
-            f"{run.path} has {counted(left_out['pending'], 'pending sample')}, with no descriptions yet. "
-            f"Run `detecture-miner annotate {run.path}`, or leave them out with --skip-pending."
-        )
-    return Selection(run, frozenset(ids), dict(left_out))
+    if min_score is not None and not 0 <= min_score <= 100:
+        raise DetectureError(f"--min-score is a score from 0 to 100, not {min_score:g}.")
+    blanks = [Selection(run, frozenset(), {}, corpus) for run, corpus in zip(runs, _corpora(runs), strict=True)]
+    dropped, accepted = _reviewed(blanks)
+
+    def selection_of(blank: Selection) -> Selection:
+        run, ids, chosen, left_out = blank.run, set(), set(), Counter[str]()
+        for sample in run.all_samples(pictures=False):
+            names = {(blank.scene(sample), id_) for id_ in (sample.id, sample.base_id)}
+            if names & accepted or (run.info.augmentation and sample.score < run.info.recipe["accept"]["threshold"]):
+                chosen.add(sample.id)
+            if names & dropped:
+                left_out["dropped"] += 1
+            elif min_score and sample.score < min_score and sample.id not in chosen:
+                left_out[f"scored under {min_score:g}"] += 1
+            elif set(excluded) & set(CHECK_TAGS) and all(region.mixture is None for region in sample.regions):
+                raise DetectureError(
+                    f"{run.path} has not been verified, so that tag would filter nothing. Use --verify."
+                )
+            elif tag := next((tag for tag in excluded if tag in sample.tags), None):
+                left_out[tag] += 1
+            elif (need_descriptions or run.info.annotator != "none") and not sample.described:
+                left_out["pending"] += 1
+            else:
+                ids.add(sample.id)
+        if left_out["pending"] and not skip_pending:
+            raise DetectureError(
+                f"{run.path} has {counted(left_out['pending'], 'pending sample')}, with no descriptions yet. "
+                f"Run `detecture-miner annotate {run.path}`, or leave them out with --skip-pending."
+            )
+        return replace(blank, ids=frozenset(ids), left_out=dict(left_out), chosen=frozenset(chosen))
+
+    return list(map(selection_of, blanks))
+
+
+def _reviewed(selections: Sequence[Selection]) -> tuple[set[tuple[SceneKey, str]], set[tuple[SceneKey, str]]]:
+    """The scene and id of each sample that was dropped in any of the runs, and of each that was accepted."""
+    dropped, accepted = set(), set()
+    for selection in selections:
+        decisions = selection.run.decisions.read()
+        for sample in selection.run.all_samples(pictures=False):
+            if sample.dropped:
+                dropped.add((selection.scene(sample), sample.id))
+            elif (decision := decisions.get(sample.id)) and decision.accepted and decision.digest == sample.digest:
+                accepted.add((selection.scene(sample), sample.id))
+    return dropped, accepted
+
+
+def _corpora(runs: Sequence[Run]) -> list[int]:
+    """For each run, the place of a run that stands for its corpus."""
+    if len(runs) == 1:
+        return [0]
+    corpora: dict[int, int] = {}
+    signs = list(map(_signs, runs))
+    for place in sorted(range(len(runs)), key=lambda place: bool(runs[place].info.augmentation)):
+        info = runs[place].info
+        # Variants have photos of their own. They lead to their run by its path or, once it has moved, by its scores.
+        kinds = ("run", "corpus", "content", "score") if info.augmentation else ("corpus", "content")
+        alike = (other for kind in kinds for other in corpora if signs[place][kind] & signs[other][kind])
+        corpora[place] = corpora.get(next(alike, place), place)
+    return [corpora[place] for place in range(len(runs))]
+
+
+def _signs(run: Run) -> dict[str, set[object]]:
+    """What two runs of one corpus may have in common."""
+    info = run.info
+    samples = [(one.base_id, one.digest, one.score, one.width, one.height) for one in run.mined_samples(pictures=False)]
+    return {
+        "run": {info.root if info.augmentation else str(run.path.resolve())},
+        "corpus": {_NAMED_CORPORA.get(info.terms) or (info.source, info.root, info.settings.get("dataset"))},
+        "content": {(base_id, digest) for base_id, digest, *_ in samples},
+        "score": {(base_id, *measures) for base_id, _, *measures in samples},
+    }
