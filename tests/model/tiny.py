@@ -1,4 +1,4 @@
-"""Qwen3-VL, SAM 3 and CLIP through their real classes, at a tiny size and with random weights."""
+"""Each family of models through its real classes, at a tiny size and with random weights."""
 
 import torch
 import transformers as t
@@ -71,6 +71,27 @@ def save_clip(folder):
     torch.manual_seed(0)
     t.CLIPModel(t.CLIPConfig(text_config=_text(), vision_config=vision, projection_dim=16)).save_pretrained(folder)
     tokenizer().save_pretrained(folder)
+    return folder
+
+
+def save_siglip(folder):
+    vision = LAYER | {"num_hidden_layers": 1, "image_size": 32, "patch_size": 8}
+    text = _text() | {"model_type": "siglip_text_model"}
+    t.SiglipModel(t.SiglipConfig(text_config=text, vision_config=vision)).save_pretrained(folder)
+    tokenizer().save_pretrained(folder)
+    return folder
+
+
+def save_dino(folder):
+    t.Dinov2Model(t.Dinov2Config(hidden_size=32, num_attention_heads=2, num_hidden_layers=1)).save_pretrained(folder)
+    return folder
+
+
+def save_smolvlm(folder):
+    vision = LAYER | {"num_hidden_layers": 1, "image_size": 32, "patch_size": 8}
+    config = t.Idefics3Config(text_config=_text() | {"model_type": "llama"}, vision_config=vision, pad_token_id=0)
+    t.Idefics3ForConditionalGeneration(config).save_pretrained(folder)
+    t.Idefics3Processor(t.Idefics3ImageProcessor(), tokenizer(), chat_template=CHAT).save_pretrained(folder)
     return folder
 
 
