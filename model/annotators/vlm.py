@@ -10,16 +10,15 @@ from PIL import Image
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from detecture.miner.annotators.base import Answer, Samples, Save, annotate_each, check_descriptions, tidy
-from detecture.miner.annotators.measured.annotator import told_apart
-from detecture.miner.annotators.measured.looks import SIDE, measure_looks
-from detecture.miner.kinds import plain_name
+from detecture.miner.annotators.measured.annotator import class_name_of
+from detecture.miner.annotators.measured.positions import positions_of
 from detecture.miner.samples import pixels_of
 from detecture.model.networks.device import pick_device
 from detecture.model.networks.loading import QWEN, SMOLVLM, frozen, model_name, pretrained, require_memory
 from detecture.model.networks.pixels import squash
 from detecture.schemas import Description, Sample
 
-from .crops import inner_rectangle, regions_of
+from .crops import inner_rectangle
 
 CROP_SIDE = 448
 # A question, the words that the answer is made to start with, and the most words that are kept of the rest.
@@ -38,15 +37,14 @@ class VlmAnnotator:
         annotate_each(self.describe, self.name, samples, save, threads=1)
 
     def describe(self, sample: Sample) -> Answer:
-        count, (photo, labels) = len(sample.regions), pixels_of(sample, 2 * CROP_SIDE)
-        looks, descriptions = measure_looks(*pixels_of(sample, SIDE), count), []
-        for region, mask, look in zip(sample.regions, regions_of(labels, count), looks, strict=True):
-            crop = squash(photo[inner_rectangle(mask)], CROP_SIDE)
-            name = plain_name(region.class_name or "") or _as_name(self._ask(crop, *NAME))
+        photo, labels = pixels_of(sample, 2 * CROP_SIDE)
+        masks, descriptions = [labels == region.label for region in sample.regions], []
+        for region, mask, position in zip(sample.regions, masks, positions_of(masks), strict=True):
+            crop = squash(photo[inner_rectangle(mask)] if mask.any() else photo, CROP_SIDE)
+            name = class_name_of(region) or _as_name(self._ask(crop, *NAME))
             appearance = self._ask(crop, APPEARANCE[0].format(name=name), *APPEARANCE[1:])
-            descriptions.append(tidy(Description(name=name, appearance=appearance, position=look.position)))
-        descriptions = told_apart(descriptions)
-        check_descriptions(descriptions, count)
+            descriptions.append(tidy(Description(name=name, appearance=appearance, position=position)))
+        check_descriptions(descriptions, len(masks))
         return Answer(descriptions=descriptions)
 
     def _ask(self, crop: np.ndarray, question: str, start: str, most_words: int) -> str:

@@ -4,18 +4,17 @@ import numpy as np
 import torch
 
 from detecture.miner.annotators.base import Answer, Samples, Save, annotate_each
-from detecture.miner.annotators.measured.annotator import told_apart
-from detecture.miner.annotators.measured.looks import SIDE, Look, measure_looks
+from detecture.miner.annotators.measured.annotator import class_name_of, measured_description
+from detecture.miner.annotators.measured.looks import SIDE, measure_looks
 from detecture.miner.classes import Kind
 from detecture.miner.samples import pixels_of
 from detecture.model.networks.device import pick_device
-from detecture.schemas import Description, Sample
+from detecture.schemas import Sample
 
 from .crops import inner_rectangle, regions_of
 from .embedding import embed_crops, embed_patches, in_scene
 from .words import KINDS, NAMES, Name, best_pattern, name_fits
 
-MOST_WORDS = 15
 TEXTURE_BONUS = 0.015  # in cosine: a region that is to be described is more likely a surface than a thing
 
 
@@ -31,8 +30,9 @@ class VocabularyAnnotator:
     def describe(self, sample: Sample) -> Answer:
         photo, labels = pixels_of(sample, SIDE)
         words = choose_words(photo, labels, len(sample.regions), self.device)
-        looks = measure_looks(photo, labels, len(sample.regions))
-        return Answer(descriptions=worded([name.text for name, _ in words], [pattern for _, pattern in words], looks))
+        looks = measure_looks(photo, labels, [region.label for region in sample.regions])
+        names = [class_name_of(region) or name.text for region, (name, _) in zip(sample.regions, words, strict=True)]
+        return Answer(descriptions=list(map(measured_description, names, looks)))
 
 
 def build(model: str | None, device: str | None) -> VocabularyAnnotator:
@@ -51,37 +51,3 @@ def choose_words(photo: np.ndarray, labels: np.ndarray, n_regions: int, device: 
         name = NAMES[(name_fits(0.65 * among + 0.35 * alone) + TEXTURE_BONUS * (KINDS == Kind.TEXTURE)).argmax()]
         words.append((name, best_pattern(alone + 0.5 * among, name)))
     return words
-
-
-def worded(names: list[str], patterns: list[str], looks: list[Look]) -> list[Description]:
-    """Descriptions of 10 to 15 words, no two alike even without their names."""
-    choices = [_appearances(pattern, look) for pattern, look in zip(patterns, looks, strict=True)]
-    # Regions that differ in the shortest wording differ in all, so that one decides who needs telling apart.
-    shortest = told_apart(
-        [
-            Description(name=name, appearance=appearances[-1], position=look.position)
-            for name, appearances, look in zip(names, choices, looks, strict=True)
-        ]
-    )
-    return [
-        next((longer for words in appearances if _fits(longer := one.replace(appearance=words))), one)
-        for one, appearances in zip(shortest, choices, strict=True)
-    ]
-
-
-def _appearances(pattern: str, look: Look) -> list[str]:
-    """Ways to say it, from the longest to the shortest."""
-    if look.grain is None:  # SigLIP would name a pattern even on a clear sky
-        return [look.appearance, f"smooth {look.colour} without grain", f"smooth {look.colour.split()[-1]}"]
-    grain = f"{look.grain} {look.direction} grain" if look.direction else f"{look.grain} grain"
-    surface = f"{pattern} {look.colour}"
-    return [
-        f"{surface} with {grain}" if look.contrast == "moderate" else f"{surface} with {look.contrast} {grain}",
-        f"{surface} with {grain}",
-        f"{surface} surface",
-        f"{pattern} {look.colour.split()[-1]}",
-    ]
-
-
-def _fits(description: Description) -> bool:
-    return len(description.text.split()) <= MOST_WORDS

@@ -1,16 +1,17 @@
-"""The offline annotator: a region's class name, and what is measured on its pixels."""
+"""The annotator that needs nothing: a region's class name, and what is measured on its pixels."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from detecture.miner.annotators.base import Answer, Samples, Save, annotate_each, tidy
 from detecture.miner.kinds import plain_name
 from detecture.miner.samples import pixels_of
-from detecture.schemas import Description, Sample
+from detecture.schemas import Description, Region, Sample
 
+from .colours import listed
 from .looks import SIDE, Look, measure_looks
+from .patterns import PATTERNS, phrase_for
 
-_RANKS = ("largest", "second largest", "third largest", "fourth largest", "fifth largest", "sixth largest")
+MOST_WORDS = 15
 
 
 class MeasuredAnnotator:
@@ -20,28 +21,33 @@ class MeasuredAnnotator:
         annotate_each(self.describe, self.name, samples, save)
 
     def describe(self, sample: Sample) -> Answer:
-        looks = measure_looks(*pixels_of(sample, SIDE), len(sample.regions))
-        descriptions = [
-            tidy(Description(name=_name(region.class_name, look), appearance=look.appearance, position=look.position))
-            for region, look in zip(sample.regions, looks, strict=True)
-        ]
-        return Answer(descriptions=told_apart(descriptions))
+        looks = measure_looks(*pixels_of(sample, SIDE), [region.label for region in sample.regions])
+        pairs = zip(sample.regions, looks, strict=True)
+        return Answer(descriptions=[measured_description(class_name_of(region), look) for region, look in pairs])
 
 
-def told_apart(descriptions: Sequence[Description]) -> list[Description]:
-    """Add its rank by area to each description that would equal another once the names are left out."""
-    counts = Counter(description.anchor_free_text for description in descriptions)
-    ranks = [*_RANKS, *(f"number {label}" for label in range(len(_RANKS) + 1, len(descriptions) + 1))]
-    return [
-        one.replace(position=f"{one.position} ({rank} area)") if counts[one.anchor_free_text] > 1 else one
-        for one, rank in zip(descriptions, ranks, strict=False)
-    ]
+def class_name_of(region: Region) -> str:
+    """As one would say it; empty if the region has no class."""
+    return plain_name(region.class_name or "").strip(" .;")
 
 
-def _name(class_name: str | None, look: Look) -> str:
-    """The class name as one would say it, or a word for the pattern where there is no class."""
-    if name := plain_name(class_name or "").strip(" .;"):
-        return name
-    if look.grain is None:
-        return "plain surface"
-    return "streaked surface" if look.direction else "speckled surface" if look.grain == "fine" else "mottled surface"
+def measured_description(name: str, look: Look) -> Description:
+    """With no name, the surface is called after its pattern."""
+    phrase = phrase_for(look.pattern, name, listed(look.colours))
+    appearances = (phrase.format(colours=colours, way=look.way) for colours in colour_lists(look))
+    return first_that_fits(name or f"{PATTERNS[look.pattern].adjective} surface", appearances, look.position)
+
+
+def colour_lists(look: Look) -> list[str]:
+    """Ways to say the colours, from the longest to the shortest."""
+    full, brief = look.colours, list(dict.fromkeys(colour.split()[-1] for colour in look.colours))
+    return [listed(colours) for colours in (full, brief, full[:2], brief[:2], full[:1], brief[:1])]
+
+
+def first_that_fits(name: str, appearances: Iterable[str], position: str) -> Description:
+    """The first appearance that keeps a description within `MOST_WORDS`, or else the last."""
+    for appearance in appearances:
+        description = tidy(Description(name=name, appearance=appearance, position=position))
+        if len(description.text.split()) <= MOST_WORDS:
+            break
+    return description

@@ -1,43 +1,98 @@
-"""Everyday names for the colours of surfaces in photos."""
+"""A surface's main colours, by their everyday names."""
 
 import math
+from collections import defaultdict
+
+import numpy as np
+
+MOST_COLOURS = 3
+SHADES = 10  # the pixels are split into this many shades at most
+SAME_COLOUR = 11  # the distance below which two shades are one colour, whatever their names
+LEAST_SHARE = 0.12
+_SCALE = np.array([0.55, 1, 1], np.float32)  # light and shade change a colour less than a tint does
 
 # Upper bound of the CIELAB hue angle -> the name when dark, middling and light.
 _HUES = (
-    (15, ("dark red", "crimson", "pink")),
-    (42, ("dark red", "red", "salmon pink")),
-    (56, ("dark reddish brown", "reddish brown", "salmon")),
-    (78, ("dark brown", "brown", "tan")),
-    (97, ("dark brown", "ochre", "beige")),
-    (116, ("dark olive", "olive green", "yellowish green")),
-    (172, ("dark green", "green", "light green")),
-    (222, ("dark teal", "teal", "turquoise")),
-    (301, ("dark blue", "blue", "light blue")),
-    (335, ("dark purple", "purple", "lilac")),
-    (361, ("dark purple", "magenta", "pink")),
+    (15, ("dark red", "pink", "pink")),
+    (44, ("dark red", "red", "pink")),
+    (56, ("dark brown", "reddish brown", "peach")),
+    (78, ("dark brown", "brown", "light brown")),
+    (97, ("dark brown", "brown", "beige")),
+    (110, ("dark green", "olive green", "pale yellow")),
+    (180, ("dark green", "green", "light green")),
+    (215, ("dark green", "teal", "turquoise")),
+    (298, ("dark blue", "blue", "light blue")),
+    (335, ("dark purple", "purple", "light purple")),
+    (361, ("dark purple", "pink", "pink")),
 )
-_VIVID = ((50, None), (80, "orange"), (106, "yellow"))  # what the browns and beiges become when bright and saturated
-_GREYS = ((12, "black"), (35, "dark grey"), (62, "grey"), (88, "light grey"), (101, "white"))
-_TINTS = ((40, "pinkish"), (100, "brownish"), (195, "greenish"), (305, "bluish"), (361, "purplish"))
+# The least chroma and lightness, and the span of hues, of colours that are named otherwise when they are strong.
+_VIVID = (
+    (45, 28, 15, 48, "red"),
+    (48, 50, 48, 76, "orange"),
+    (42, 70, 76, 108, "yellow"),
+    (36, 52, 76, 97, "golden"),
+    (60, 15, 280, 309, "blue"),  # pure blue has the hue of a purple
+)
+_GREYS = ((19, "black"), (36, "dark grey"), (66, "grey"), (78, "light grey"), (math.inf, "white"))
 
 
 def colour_name(lightness: float, a: float, b: float) -> str:
     """The name of a CIELAB colour, with lightness from 0 to 100."""
     chroma, hue = math.hypot(a, b), math.degrees(math.atan2(b, a)) % 360
-    if chroma < 10 or lightness < 7:
-        grey = next(name for bound, name in _GREYS if lightness < bound)
-        tint = next(name for bound, name in _TINTS if hue < bound)
-        if chroma < 5 or grey == "black":
-            return grey
-        *shade, base = grey.split()
-        return "cream" if (tint, grey) == ("brownish", "white") else " ".join([*shade, tint, base])
-    if chroma > 52 and lightness > 55 and (vivid := next((name for bound, name in _VIVID if hue < bound), None)):
-        return vivid
+    if chroma < 8 or (lightness < 12 and chroma < 16):
+        return next(name for bound, name in _GREYS if lightness < bound)
+    if lightness > 82 and chroma < 22 and 60 < hue < 110:
+        return "cream"
+    for least_chroma, least_lightness, start, stop, name in _VIVID:
+        if chroma > least_chroma and lightness > least_lightness and start <= hue < stop:
+            return name
     dark, middling, light = next(names for bound, names in _HUES if hue < bound)
-    if lightness < 33:
-        return dark
-    if lightness > 64:
-        return "golden yellow" if light == "beige" and chroma > 34 else light
-    if middling == "ochre" and chroma < 30:
-        middling = "brown"
-    return f"greyish {middling.split()[-1]}" if chroma < 16 else middling
+    if middling == "red" and chroma < 22 and lightness <= 64:
+        dark, middling = "dark brown", "brown"
+    return dark if lightness < 32 else light if lightness > 64 else middling
+
+
+def main_colours(pixels: np.ndarray) -> list[str]:
+    """(N, 3) CIELAB pixels -> the names of the colours that one would mention, the most striking first."""
+    families: dict[str, list[np.ndarray]] = defaultdict(list)
+    for shade in _shades(pixels):
+        families[colour_name(*shade.mean(0)).split()[-1]].append(shade)
+    colours: list[np.ndarray] = []
+    for family in sorted(map(np.concatenate, families.values()), key=len, reverse=True):
+        gaps = [np.linalg.norm((family.mean(0) - colour.mean(0)) * _SCALE) for colour in colours]
+        if min(gaps, default=math.inf) < SAME_COLOUR:
+            nearest = int(np.argmin(gaps))
+            colours[nearest] = np.concatenate([colours[nearest], family])
+        else:
+            colours.append(family)
+    overall = pixels.mean(0)
+    weighed = sorted(
+        ((_weight(one, overall) / len(pixels), colour_name(*one.mean(0))) for one in colours), reverse=True
+    )
+    names = [name for weight, name in weighed if weight >= min(LEAST_SHARE, weighed[0][0])]
+    return list(dict.fromkeys(names))[:MOST_COLOURS]
+
+
+def listed(colours: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(colours[:-1]), colours[-1]]))
+
+
+def _weight(colour: np.ndarray, overall: np.ndarray) -> float:
+    """A strong colour, or one far from the rest, is noticed in small amounts. A grey is often only a shadow."""
+    mean = colour.mean(0)
+    chroma, apart = math.hypot(*mean[1:]), float(np.linalg.norm(mean - overall))
+    return len(colour) * (0.4 + min(chroma, 50) / 50 + min(apart, 60) / 80)
+
+
+def _shades(pixels: np.ndarray) -> list[np.ndarray]:
+    """The pixels in groups of like colour: the most varied group is halved, again and again."""
+    groups, spreads = [pixels], [pixels.var(0) * _SCALE**2]
+    while len(groups) < SHADES:
+        widest = max(range(len(groups)), key=lambda index: spreads[index].sum() * len(groups[index]))
+        if spreads[widest].sum() < 9:
+            break
+        group, channel = groups.pop(widest), spreads.pop(widest).argmax()
+        lower = group[:, channel] < group[:, channel].mean()
+        groups += [group[lower], group[~lower]]
+        spreads += [half.var(0) * _SCALE**2 for half in groups[-2:]]
+    return groups

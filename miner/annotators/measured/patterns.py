@@ -1,0 +1,96 @@
+"""Which pattern a region's measurements amount to, and how people say it."""
+
+import re
+from typing import NamedTuple
+
+from .structure import Structure
+
+SMOOTH = 0.9  # the contrast below which a surface shows no fine detail
+
+
+class Wording(NamedTuple):
+    adjective: str  # names a surface that has no class
+    phrase: str  # with the colours, and the way that its lines run
+
+
+PATTERNS = {
+    "unknown": Wording("small", "{colours} specks"),
+    "plain": Wording("plain", "smooth even {colours}"),
+    "gradient": Wording("shaded", "smooth gradient of {colours}"),
+    "clouds": Wording("cloudy", "soft patches of {colours}"),
+    "gloss": Wording("glossy", "smooth {colours} with shiny highlights"),
+    "stripes": Wording("striped", "{way} {colours} stripes"),
+    "bands": Wording("banded", "broad {way} {colours} stripes"),
+    "streaks": Wording("lined", "{colours} with {way} streaks"),
+    "ripples": Wording("rippled", "wavy {way} {colours} ripples"),
+    "swirls": Wording("swirled", "{colours} curving lines"),
+    "zigzags": Wording("zigzag", "{colours} zigzag lines"),
+    "checks": Wording("chequered", "{colours} checked squares"),
+    "grid": Wording("criss-cross", "{colours} grid of lines"),
+    "weave": Wording("woven", "fine {colours} mesh"),
+    "dots": Wording("dotted", "rows of {colours} dots"),
+    "spots": Wording("spotted", "{colours} with round spots"),
+    "cracks": Wording("cracked", "{colours} with dark cracks"),
+    "web": Wording("veined", "{colours} web of thin lines"),
+    "speckles": Wording("speckled", "finely speckled {colours}"),
+    "bumps": Wording("bumpy", "rough uneven {colours}"),
+    "blotches": Wording("blotchy", "mottled {colours}"),
+}
+_IRREGULAR = {"speckles", "bumps", "blotches", "spots", "cracks", "web", "swirls"}
+_LINED = {"streaks", "ripples", "stripes", "bands"}
+_PLANTS = "trees?|plants?|bush(es)?|hedge|foliage|leaves|palm|forest|vegetation"
+_WATERS = "water|sea|lake|river|ocean|pool|waves"
+# Some things have their own word for a pattern: how their name ends, a colour they need, the patterns, the phrase.
+_OF_THINGS = (
+    (_PLANTS, "green", _IRREGULAR | {"gloss", "streaks"}, "leafy {colours}"),
+    (_PLANTS, "", _IRREGULAR | {"gloss"}, "tangled {colours}"),
+    ("grass|field|lawn|meadow", "", _IRREGULAR - {"speckles"}, "patchy {colours}"),
+    (_WATERS, "", _LINED | {"speckles", "swirls", "cracks", "web"}, "rippled {colours}"),
+    (_WATERS, "", {"bumps", "spots"}, "choppy {colours}"),
+    ("sky|clouds?", "", _IRREGULAR | {"clouds", "gloss"}, "cloudy {colours}"),
+    ("sky|clouds?", "", _LINED, "{colours} with streaks of cloud"),
+    ("wood|wooden floor|wood floor|wood wall|planks|deck|pier", "", _LINED, "planked {colours} with {way} lines"),
+    ("rocks?|stone|cliff|mountain", "", {"bumps", "cracks", "web", "spots", "swirls"}, "rugged {colours}"),
+)
+
+
+def pattern_of(detail: Structure) -> str:
+    """A key of `PATTERNS`. The tests go from the most orderly patterns to the least."""
+    fine, repeats = max(detail.contrasts[:2]), detail.repetition > 0.4
+    if not detail.contrast:
+        return "unknown"
+    if detail.one_way > 0.8 and detail.two_ways > 0.6 and detail.contrast > SMOOTH and (repeats or detail.flow > 0.93):
+        return "bands" if detail.contrasts[3] > detail.contrasts[1] else "stripes"
+    if detail.roundness > 0.5 and abs(detail.skew) > 1 and detail.contrast > 0.7:
+        return "dots" if repeats else "spots"
+    if detail.skew > 2 and detail.level and detail.contrast > SMOOTH and fine < 1.6 and detail.one_way < 0.3:
+        return "gloss"
+    if fine < SMOOTH and detail.contrast < 3:
+        return "clouds" if max(detail.contrasts[2:]) > 0.6 else "plain"
+    if detail.two_ways > 0.35 and detail.one_way < 0.7 * detail.two_ways:
+        if detail.level and detail.flow > 0.55 and abs(detail.skew) < 0.25 and detail.roundness < 0.3:
+            return "zigzags"
+        if detail.level and detail.roundness > 0.3:
+            return "checks"
+        return "weave" if repeats and not detail.level else "grid"
+    if detail.one_way > 0.45:
+        return "ripples" if detail.repetition > 0.22 and detail.two_ways < 0.85 * detail.one_way else "streaks"
+    if repeats:
+        return "weave" if not detail.level else "dots" if detail.roundness > 0.4 else "bumps"
+    if detail.roundness < 0.3 and detail.skew < -0.5:
+        return "cracks"
+    if detail.roundness < 0.33 and detail.skew > 0.45 and detail.contrasts[0] > 3:
+        return "web"
+    if detail.flow > 0.72 and detail.roundness < 0.2 and detail.contrast > 3:
+        return "swirls"
+    if detail.contrasts[0] > 1.15 * detail.contrasts[1] and detail.contrasts[0] > 1.7 * detail.contrasts[2]:
+        return "speckles"
+    return "bumps" if detail.contrast > 2.6 else "blotches"
+
+
+def phrase_for(pattern: str, name: str, colours: str) -> str:
+    """A pattern's phrase, still with its gaps, as it is said of a thing of this name and these colours."""
+    for things, colour, patterns, phrase in _OF_THINGS:
+        if pattern in patterns and colour in colours and re.search(rf"\b({things})$", name, re.IGNORECASE):
+            return phrase
+    return PATTERNS[pattern].phrase
