@@ -8,7 +8,7 @@ import numpy as np
 MOST_COLOURS = 3
 SHADES = 10  # the pixels are split into this many shades at most
 SAME_COLOUR = 11  # the distance below which two shades are one colour, whatever their names
-LEAST_SHARE = 0.12
+LEAST_SHARE = 0.1
 _SCALE = np.array([0.55, 1, 1], np.float32)  # light and shade change a colour less than a tint does
 
 # Upper bound of the CIELAB hue angle -> the name when dark, middling and light.

@@ -74,7 +74,7 @@ def test_a_blank_sky_has_no_pattern_and_a_class_has_its_own_word_for_one():
 def test_a_neighbours_edge_is_no_pattern_and_labels_may_have_gaps():
     labels = np.array([[1, 1, 1], [2, 7, 0], [2, 0, 4]], np.uint8).repeat(40, axis=0).repeat(40, axis=1)
     looks = measure_looks(np.dstack([labels * 30] * 3), labels, [1, 2, 4, 7])
-    places = ["across the top", "down the left side", "in the bottom-right corner", "in the centre"]
+    places = ["across the top", "down the left side", "in the lower right", "in the centre"]
     assert [(look.position, look.pattern) for look in looks] == [(place, "plain") for place in places]
 
 
