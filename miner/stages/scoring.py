@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from detecture.miner.imaging.rejection import Reason
 
 from .features import Features
-from .recipe import Recipe
+from .recipe import Accept, Recipe
 from .regions import Regions
 
 
@@ -15,13 +15,17 @@ class Scored(NamedTuple):
 
 
 def score_scene(regions: Regions, features: Features, recipe: Recipe) -> Scored:
-    row, reason = _score_features(features, recipe), None
-    if row["score"] < recipe.accept.threshold:
-        reason = Reason.LOW_SCORE
-    elif len(regions.class_ids) < recipe.accept.least_regions:
-        reason = Reason.TOO_FEW_REGIONS
+    row = _score_features(features, recipe)
+    reason = shortfall(row["score"], len(regions.class_ids), recipe.accept)
     row.update(n_regions=len(regions.class_ids), accepted=reason is None, reason=reason)
     return Scored(row, regions)
+
+
+def shortfall(score: float, n_regions: int, accept: Accept) -> Reason | None:
+    """Why a scene is not accepted, if it is not."""
+    if score < accept.threshold:
+        return Reason.LOW_SCORE
+    return Reason.TOO_FEW_REGIONS if n_regions < accept.least_regions else None
 
 
 def _score_features(features: Features, recipe: Recipe) -> dict[str, Any]:
