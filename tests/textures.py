@@ -21,6 +21,12 @@ def _cells(rng, count):
     return (distances[:, 1] - distances[:, 0]).reshape(SIDE, SIDE), distances[:, 0].reshape(SIDE, SIDE)
 
 
+def _hexagons(x, y):
+    """How far each pixel lies towards a side of its hexagon: 0.5 on the side."""
+    offsets = (np.abs([(x + shift) % 1 - 0.5, ((y / 3**0.5 + shift) % 1 - 0.5) * 3**0.5]) for shift in (0, 0.5))
+    return np.min([np.maximum(across, across / 2 + down * 3**0.5 / 2) for across, down in offsets], axis=0)
+
+
 def _highlights(rng):
     hills = noise(rng, 22)
     slope = np.hypot(*(np.gradient(hills) + np.array([0.015, 0.01])[:, None, None]))
@@ -34,6 +40,7 @@ SHADES = {
     "stripes": lambda rng, x, y: x % 1 > rng.uniform(0.3, 0.6),
     "checks": lambda rng, x, y: (np.floor(x) + np.floor(y)) % 2,
     "grid": lambda rng, x, y: (x % 1 > 0.14) & (y % 1 > 0.14),
+    "honeycomb": lambda rng, x, y: _hexagons(x, y) < 0.43,
     "dots": lambda rng, x, y: np.hypot((x + np.floor(y) / 2) % 1 - 0.5, y % 1 - 0.5) < rng.uniform(0.15, 0.3),
     "spots": lambda rng, x, y: _cells(rng, 70)[1] > rng.uniform(3, 7),
     "zigzags": lambda rng, x, y: (y + abs(x % 3 - 1.5)) % 1 > 0.5,

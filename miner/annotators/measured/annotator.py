@@ -32,10 +32,10 @@ def class_name_of(region: Region) -> str:
 
 
 def measured_description(name: str, look: Look) -> Description:
-    """With no name, the surface is called after its pattern."""
+    """With no name, the region is called after its pattern."""
     phrase = phrase_for(look.pattern, name, listed(look.colours))
     appearances = (phrase.format(colours=colours, way=look.way) for colours in colour_lists(look))
-    return first_that_fits(name or f"{PATTERNS[look.pattern].adjective} surface", appearances, look.position)
+    return first_that_fits(name or PATTERNS[look.pattern].name, appearances, look.position)
 
 
 def colour_lists(look: Look) -> list[str]:

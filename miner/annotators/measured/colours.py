@@ -6,9 +6,11 @@ from collections import defaultdict
 import numpy as np
 
 MOST_COLOURS = 3
+MANY_COLOURS = "multicoloured"
 SHADES = 10  # the pixels are split into this many shades at most
-SAME_COLOUR = 11  # the distance below which two shades are one colour, whatever their names
-LEAST_SHARE = 0.1
+SAME_COLOUR = 8  # the distance below which two shades are one colour, whatever their names
+LEAST_WEIGHT = 0.15  # of a main colour, against the first
+Palette = dict[str, float]  # how much each colour strikes the eye, the most striking first
 _SCALE = np.array([0.55, 1, 1], np.float32)  # light and shade change a colour less than a tint does
 
 # Upper bound of the CIELAB hue angle -> the name when dark, middling and light.
@@ -20,7 +22,7 @@ _HUES = (
     (97, ("dark brown", "brown", "beige")),
     (110, ("dark green", "olive green", "pale yellow")),
     (180, ("dark green", "green", "light green")),
-    (215, ("dark green", "teal", "turquoise")),
+    (215, ("dark green", "blue-green", "turquoise blue")),
     (298, ("dark blue", "blue", "light blue")),
     (335, ("dark purple", "purple", "light purple")),
     (361, ("dark purple", "pink", "pink")),
@@ -28,21 +30,24 @@ _HUES = (
 # The least chroma and lightness, and the span of hues, of colours that are named otherwise when they are strong.
 _VIVID = (
     (45, 28, 15, 48, "red"),
-    (48, 50, 48, 76, "orange"),
+    (44, 45, 48, 74, "orange"),
     (42, 70, 76, 108, "yellow"),
-    (36, 52, 76, 97, "golden"),
+    (36, 52, 74, 97, "golden yellow"),
     (60, 15, 280, 309, "blue"),  # pure blue has the hue of a purple
 )
-_GREYS = ((19, "black"), (36, "dark grey"), (66, "grey"), (78, "light grey"), (math.inf, "white"))
+_RAINBOW = {"red", "orange", "yellow", "green", "blue", "purple", "pink"}
+_GREYS = ((22, "black"), (36, "dark grey"), (62, "grey"), (74, "light grey"), (math.inf, "white"))
 
 
 def colour_name(lightness: float, a: float, b: float) -> str:
     """The name of a CIELAB colour, with lightness from 0 to 100."""
     chroma, hue = math.hypot(a, b), math.degrees(math.atan2(b, a)) % 360
-    if chroma < 8 or (lightness < 12 and chroma < 16):
+    if chroma < (5.5 if lightness > 70 and 190 < hue < 290 else 8) or (lightness < 12 and chroma < 16):
         return next(name for bound, name in _GREYS if lightness < bound)
     if lightness > 82 and chroma < 22 and 60 < hue < 110:
-        return "cream"
+        return "white" if chroma < 12 else "cream"
+    if lightness > 92 and chroma < 14:
+        return "white"
     for least_chroma, least_lightness, start, stop, name in _VIVID:
         if chroma > least_chroma and lightness > least_lightness and start <= hue < stop:
             return name
@@ -52,8 +57,8 @@ def colour_name(lightness: float, a: float, b: float) -> str:
     return dark if lightness < 32 else light if lightness > 64 else middling
 
 
-def main_colours(pixels: np.ndarray) -> list[str]:
-    """(N, 3) CIELAB pixels -> the names of the colours that one would mention, the most striking first."""
+def palette_of(pixels: np.ndarray) -> Palette:
+    """(N, 3) CIELAB pixels -> their colours, however little there is of each."""
     families: dict[str, list[np.ndarray]] = defaultdict(list)
     for shade in _shades(pixels):
         families[colour_name(*shade.mean(0)).split()[-1]].append(shade)
@@ -66,11 +71,18 @@ def main_colours(pixels: np.ndarray) -> list[str]:
         else:
             colours.append(family)
     overall = pixels.mean(0)
-    weighed = sorted(
-        ((_weight(one, overall) / len(pixels), colour_name(*one.mean(0))) for one in colours), reverse=True
-    )
-    names = [name for weight, name in weighed if weight >= min(LEAST_SHARE, weighed[0][0])]
-    return list(dict.fromkeys(names))[:MOST_COLOURS]
+    weights: Palette = defaultdict(float)
+    for colour in colours:
+        weights[colour_name(*colour.mean(0))] += _weight(colour, overall) / len(pixels)
+    return dict(sorted(weights.items(), key=lambda item: -item[1]))
+
+
+def main_colours(palette: Palette) -> list[str]:
+    """The colours that one would mention."""
+    least = LEAST_WEIGHT * max(palette.values())
+    names = [name for name, weight in palette.items() if weight >= least]
+    hues = {name.split()[-1] for name in names} & _RAINBOW
+    return [MANY_COLOURS] if len(hues) > MOST_COLOURS + 1 else names[:MOST_COLOURS]
 
 
 def listed(colours: list[str]) -> str:

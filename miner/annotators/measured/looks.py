@@ -8,7 +8,7 @@ import numpy as np
 
 from detecture.miner.imaging.drawing import depth_inside
 
-from .colours import MOST_COLOURS, colour_name, main_colours
+from .colours import MOST_COLOURS, Palette, colour_name, main_colours, palette_of
 from .patterns import pattern_of
 from .positions import positions_of
 from .structure import measure_structure
@@ -20,6 +20,7 @@ LEAST_FADE = 14  # from one end of a gradient to the other, in CIELAB units
 
 class Look(NamedTuple):
     colours: list[str]  # the main ones, the most striking first
+    palette: Palette  # those and the lesser ones
     pattern: str  # a key of `PATTERNS`
     way: str  # horizontal, vertical or diagonal: how its lines run, if the pattern has any
     position: str
@@ -34,7 +35,7 @@ def measure_looks(photo: np.ndarray, labels: np.ndarray, wanted: Sequence[int]) 
 
 def _look(lab: np.ndarray, region: np.ndarray, position: str) -> Look:
     if not region.any():  # so thin that it vanished at this size
-        return Look(["indistinct"], "unknown", "", position)
+        return Look(["indistinct"], {}, "unknown", "", position)
     lab, region = _cropped(lab, region)
     depth = depth_inside(region)
     inner = depth >= 3  # outlines are often a little off
@@ -44,13 +45,14 @@ def _look(lab: np.ndarray, region: np.ndarray, position: str) -> Look:
     pixels = lab[rows, columns]
 
     structure = measure_structure(cv2.transform(lab, _main_axis(pixels)[None]), core)
-    colours, pattern = main_colours(pixels), pattern_of(structure)
+    palette, pattern = palette_of(pixels), pattern_of(structure)
+    colours = main_colours(palette)
     if pattern in ("plain", "clouds") and (ends := _fade(pixels, rows, columns)):
         by_family = {colour.split()[-1]: colour for colour in [*ends, *colours]}  # "blue" stands for "light blue" too
         colours = list(by_family.values())[:MOST_COLOURS] if len(by_family) > 1 else list(dict.fromkeys(ends))
         pattern = "gradient"
     way = "horizontal" if structure.angle < 22.5 else "vertical" if structure.angle > 67.5 else "diagonal"
-    return Look(colours, pattern, way, position)
+    return Look(colours, palette, pattern, way, position)
 
 
 def _cropped(lab: np.ndarray, region: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -9,32 +9,33 @@ SMOOTH = 0.9  # the contrast below which a surface shows no fine detail
 
 
 class Wording(NamedTuple):
-    adjective: str  # names a surface that has no class
+    name: str  # for a region that has no other
     phrase: str  # with the colours, and the way that its lines run
 
 
 PATTERNS = {
-    "unknown": Wording("small", "{colours} specks"),
-    "plain": Wording("plain", "smooth even {colours}"),
-    "gradient": Wording("shaded", "smooth gradient of {colours}"),
-    "clouds": Wording("cloudy", "soft patches of {colours}"),
-    "gloss": Wording("glossy", "smooth {colours} with shiny highlights"),
-    "stripes": Wording("striped", "{way} {colours} stripes"),
-    "bands": Wording("banded", "broad {way} {colours} stripes"),
-    "streaks": Wording("lined", "{colours} with {way} streaks"),
-    "ripples": Wording("rippled", "wavy {way} {colours} ripples"),
-    "swirls": Wording("swirled", "{colours} curving lines"),
-    "zigzags": Wording("zigzag", "{colours} zigzag lines"),
-    "checks": Wording("chequered", "{colours} checked squares"),
-    "grid": Wording("criss-cross", "{colours} grid of lines"),
-    "weave": Wording("woven", "fine {colours} mesh"),
-    "dots": Wording("dotted", "rows of {colours} dots"),
-    "spots": Wording("spotted", "{colours} with round spots"),
-    "cracks": Wording("cracked", "{colours} with dark cracks"),
-    "web": Wording("veined", "{colours} web of thin lines"),
-    "speckles": Wording("speckled", "finely speckled {colours}"),
-    "bumps": Wording("bumpy", "rough uneven {colours}"),
-    "blotches": Wording("blotchy", "mottled {colours}"),
+    "unknown": Wording("small patches", "{colours}"),
+    "plain": Wording("flat colour", "smooth even {colours}"),
+    "gradient": Wording("soft shading", "smooth gradient of {colours}"),
+    "clouds": Wording("soft patches", "cloudy {colours}"),
+    "gloss": Wording("gloss", "smooth {colours} with shiny highlights"),
+    "stripes": Wording("thin lines", "{way} {colours} stripes"),
+    "bands": Wording("bands", "{way} {colours} stripes"),
+    "streaks": Wording("streaks", "{colours} with {way} lines"),
+    "ripples": Wording("wavy lines", "{way} {colours} ripples"),
+    "swirls": Wording("swirls", "curving {colours} lines"),
+    "zigzags": Wording("chevrons", "{colours} zigzag lines"),
+    "checks": Wording("squares", "chequered {colours}"),
+    "grid": Wording("crossing lines", "{colours} grid"),
+    "honeycomb": Wording("hexagons", "{colours} honeycomb"),
+    "weave": Wording("fine mesh", "woven {colours}"),
+    "dots": Wording("dots", "evenly dotted {colours}"),
+    "spots": Wording("round spots", "spotted {colours}"),
+    "cracks": Wording("cracks", "cracked {colours}"),
+    "web": Wording("thin threads", "{colours} web of lines"),
+    "speckles": Wording("fine specks", "speckled {colours}"),
+    "bumps": Wording("bumps", "rough {colours}"),
+    "blotches": Wording("blotches", "mottled {colours}"),
 }
 _IRREGULAR = {"speckles", "bumps", "blotches", "spots", "cracks", "web", "swirls"}
 _LINED = {"streaks", "ripples", "stripes", "bands"}
@@ -73,13 +74,15 @@ def pattern_of(detail: Structure) -> str:
         if detail.level and detail.roundness > 0.3:
             return "checks"
         return "weave" if repeats and not detail.level else "grid"
+    if detail.three_ways > 0.25 and max(detail.one_way, detail.two_ways) < detail.three_ways:
+        return "honeycomb"
     if detail.one_way > 0.45:
         return "ripples" if detail.repetition > 0.22 and detail.two_ways < 0.85 * detail.one_way else "streaks"
     if repeats:
         return "weave" if not detail.level else "dots" if detail.roundness > 0.4 else "bumps"
-    if detail.roundness < 0.3 and detail.skew < -0.5:
+    if detail.roundness < 0.3 and max(detail.skew, detail.fine_skew) < -0.35:
         return "cracks"
-    if detail.roundness < 0.33 and detail.skew > 0.45 and detail.contrasts[0] > 3:
+    if detail.roundness < 0.34 and detail.fine_skew > 0.9 and detail.contrasts[0] > 2.5:
         return "web"
     if detail.flow > 0.72 and detail.roundness < 0.2 and detail.contrast > 3:
         return "swirls"

@@ -16,10 +16,12 @@ class Structure(NamedTuple):
     level: int  # where the detail stands out most; what follows is measured there
     one_way: float  # from 0 to 1: how far all edges run one way
     two_ways: float  # how far they run one way or at right angles to it
+    three_ways: float  # the same, for the three ways of a hexagon's sides
     angle: float  # of the commonest edges, in degrees from the horizontal, up to 90
     flow: float  # how far neighbouring edges run one way
     skew: float  # above 0 for light marks on a dark ground, below 0 for dark on light
     roundness: float  # of those marks: 0 for lines and 1 for spots
+    fine_skew: float  # of the finest detail, whatever the level
     repetition: float  # how like itself the region is when shifted, at best
 
     @property
@@ -37,10 +39,11 @@ def measure_structure(shade: np.ndarray, core: np.ndarray) -> Structure:
     ]
     level = int(np.argmax(np.array(contrasts) * (0.9, 1, 0.75, 0.5)))  # light and shade fill the coarse levels
     if not contrasts[level]:
-        return Structure(contrasts, level, 0, 0, 0, 0, 0, 0, 0)
+        return Structure(contrasts, level, *[0] * 9)
     picture, detail, where = pictures[level], details[level], valid[level]
     marks = _marks(pictures[max(level, 1)], valid[max(level, 1)]) if contrasts[1] else (0.0, 0.0)
-    return Structure(contrasts, level, *_directions(picture, where), *marks, _repetition(detail, where))
+    fine_skew = _skew(details[0][core])
+    return Structure(contrasts, level, *_directions(picture, where), *marks, fine_skew, _repetition(detail, where))
 
 
 def _pyramid(shade: np.ndarray, core: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
@@ -54,7 +57,7 @@ def _pyramid(shade: np.ndarray, core: np.ndarray) -> tuple[list[np.ndarray], lis
     return pictures, valid
 
 
-def _directions(picture: np.ndarray, where: np.ndarray) -> tuple[float, float, float, float]:
+def _directions(picture: np.ndarray, where: np.ndarray) -> tuple[float, float, float, float, float]:
     across, down = (cv2.Scharr(picture, cv2.CV_32F, *order) for order in ((1, 0), (0, 1)))
     # Squaring a gradient as a complex number doubles its angle, so that the two sides of a line agree.
     real, imaginary, power = across**2 - down**2, 2 * across * down, across**2 + down**2
@@ -62,20 +65,26 @@ def _directions(picture: np.ndarray, where: np.ndarray) -> tuple[float, float, f
     flow = nearby[where].sum() / (cv2.blur(power, (7, 7))[where].sum() + 1e-6)
     strengths = np.sqrt(power[where]) + 1e-6
     turns = (real[where] + 1j * imaginary[where]) / strengths**2
-    doubled, quadrupled = (complex(strengths @ each / strengths.sum()) for each in (turns, turns * turns))
+    powers = turns, turns * turns, turns * turns * turns
+    doubled, quadrupled, sixfold = (complex(strengths @ each / strengths.sum()) for each in powers)
     gradient = np.angle(doubled) / 2 if abs(doubled) > 0.5 * abs(quadrupled) else np.angle(quadrupled) / 4
-    return abs(doubled), abs(quadrupled), 90 - abs(math.degrees(gradient)), float(flow)
+    return abs(doubled), abs(quadrupled), abs(sixfold), 90 - abs(math.degrees(gradient)), float(flow)
 
 
 def _marks(picture: np.ndarray, where: np.ndarray) -> tuple[float, float]:
     """The skew and the roundness, from the curvature at the strongest marks."""
     xx, yy, xy = (cv2.Sobel(picture, cv2.CV_32F, *order, ksize=5)[where] for order in ((2, 0), (0, 2), (1, 1)))
     peak = -(xx + yy) / 2
-    skew = float((peak * peak * peak).mean() / ((peak * peak).mean() ** 1.5 + 1e-6))
+    skew = _skew(peak)
     peak *= math.copysign(1, skew)
     strong = peak >= np.quantile(peak, 0.92)
     unequal = np.hypot((xx - yy)[strong] / 2, xy[strong]).sum()
     return skew, float(1 - unequal / (peak[strong].sum() + 1e-6))
+
+
+def _skew(values: np.ndarray) -> float:
+    squares = values * values
+    return float((squares * values).mean() / (squares.mean() ** 1.5 + 1e-6))
 
 
 def _repetition(detail: np.ndarray, where: np.ndarray) -> float:

@@ -42,7 +42,7 @@ def described(photo, class_name=None):
     ],
 )
 def test_a_flat_colour_gets_its_everyday_name(colour, name):
-    assert described(np.full((120, 120, 3), colour)).text == f"Texture of plain surface, smooth even {name}, throughout"
+    assert described(np.full((120, 120, 3), colour)).text == f"Texture of flat colour, smooth even {name}, throughout"
 
 
 def test_the_main_colours_are_named_and_not_their_mean():
