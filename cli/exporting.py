@@ -14,6 +14,19 @@ if TYPE_CHECKING:
 
 Out = Annotated[Path | None, typer.Option(help="The folder to write. [default: one in exports/]")]
 Images = Annotated[bool, typer.Option("--images/--no-images", help="Include the photos. ADE20K's terms restrict them.")]
+ValShare = Annotated[
+    float | None,
+    typer.Option(
+        help="Split anew into train and val, with this share of the scenes in val. [default: the mined splits]"
+    ),
+]
+MinScore = Annotated[
+    float | None, typer.Option(help="Leave out samples that score less, unless a review accepted them.")
+]
+Duplicates = Annotated[
+    Literal["error", "drop", "keep"],
+    typer.Option(help="For a photo in two splits: stop, drop it from training, or keep it if only nearly alike."),
+]
 
 
 def export_hf(
@@ -22,10 +35,9 @@ def export_hf(
     images: Images = True,
     skip_pending: o.SkipPending = False,
     exclude_tag: o.ExcludeTag = None,
-    duplicates: Annotated[
-        Literal["error", "drop", "keep"],
-        typer.Option(help="For a photo in two splits: stop, drop it from training, or keep it if only nearly alike."),
-    ] = "error",
+    val_share: ValShare = None,
+    min_score: MinScore = None,
+    duplicates: Duplicates = "error",
     push: Annotated[str | None, typer.Option(metavar="REPO", help="Upload to this Hub repo, privately.")] = None,
     public: Annotated[bool, typer.Option("--public", help="Let REPO be public, and make a new one so.")] = False,
     as_json: Json = False,
@@ -39,6 +51,8 @@ def export_hf(
         images=images,
         skip_pending=skip_pending,
         exclude_tags=exclude_tag or (),
+        val_share=val_share,
+        min_score=min_score,
         duplicates=duplicates,
         push=push,
         public=public,
@@ -47,19 +61,30 @@ def export_hf(
 
 
 def export(
-    run: o.RunFolder,
-    format: Annotated[Literal["coco", "masks", "metadata-json"], typer.Option(help="The layout to write.")],
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Folders that `mine` or `augment` wrote.")],
+    format: Annotated[Literal["coco", "masks", "metadata-json", "semantic"], typer.Option(help="The layout to write.")],
     out: Out = None,
     images: Images = True,
     skip_pending: o.SkipPending = False,
     exclude_tag: o.ExcludeTag = None,
+    val_share: ValShare = None,
+    min_score: MinScore = None,
+    duplicates: Duplicates = "error",
     as_json: Json = False,
 ) -> None:
-    """Export a run as COCO JSON, PNG masks or the authors' metadata.json."""
+    """Export runs as COCO JSON, region masks, the authors' metadata.json or class masks."""
     from detecture import miner
 
     report = miner.export(
-        run, format, out=out, images=images, skip_pending=skip_pending, exclude_tags=exclude_tag or ()
+        runs,
+        format,
+        out=out,
+        images=images,
+        skip_pending=skip_pending,
+        exclude_tags=exclude_tag or (),
+        val_share=val_share,
+        min_score=min_score,
+        duplicates=duplicates,
     )
     show(report, as_json, export_summary)
 
@@ -68,7 +93,11 @@ def export_summary(report: "ExportReport") -> str:
     lines = [f"{report.out}: {'with' if report.images else 'without'} photos", ""]
     lines += [f"  {split:<10}{size:>9,}" for split, size in report.splits.items()]
     lines += [f"  left out  {count:>9,} {cause}" for cause, count in report.left_out.items()]
-    lines += [line for terms in report.terms for line in ("", textwrap.fill(f"Terms: {terms}", 100))]
+    lines += (
+        [f"  classes   {len(report.classes):>9,}, listed in {report.out / 'classes.json'}"] if report.classes else []
+    )
+    paragraphs = [*report.notes, *(f"Terms: {terms}" for terms in report.terms)]
+    lines += [f"\n{textwrap.fill(one, 100, break_on_hyphens=False, break_long_words=False)}" for one in paragraphs]
     lines += ["", f"Uploaded to {report.url}"] if report.url else []
     if report.format == "hf":
         lines += ["", f"Its card is {report.out / 'README.md'}. To load it in Python:"]

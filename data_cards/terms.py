@@ -1,6 +1,7 @@
 """What each corpus allows, and whom it credits. These are summaries: the owners' own pages bind."""
 
-from typing import NamedTuple
+import re
+from typing import Literal, NamedTuple
 
 
 class Terms(NamedTuple):
@@ -8,6 +9,7 @@ class Terms(NamedTuple):
     terms: str
     credit: str
     licence: str = "other"  # the Hub's tag for it
+    publishable: Literal["all", "labels", "nothing"] = "labels"  # what a public repo may hold
 
 
 _ADE20K = Terms(
@@ -33,20 +35,35 @@ TERMS = {
     ),
     "cityscapes": Terms(
         "Cityscapes",
-        "For non-commercial use only. Read the full terms before you share any of it: "
+        "For non-commercial use only, and not to be passed on. Read the full terms before you share any of it: "
         "https://www.cityscapes-dataset.com/license",
         "Photos and class masks: Cityscapes, by Cordts et al.",
+        publishable="nothing",
     ),
     "demo": Terms(
         "Detecture's demo scenes",
         "The scenes are synthetic. They are made for trying Detecture, and are no benchmark.",
         "Textures: the brick, grass, gravel and moon photos that ship with scikit-image.",
+        publishable="all",
     ),
     "own": Terms(
         "A corpus supplied by the user",
-        "Detecture does not know this corpus's terms. Its photos and labels keep whatever terms they came with: "
-        "state them here before you share this dataset.",
+        "Detecture does not know this corpus's terms. Its photos and labels keep whatever terms they came with.",
         "Photos and labels: the corpus's own authors.",
         "unknown",
+        "all",
     ),
 }
+
+_OFFICIAL_STEMS = {
+    "ade20k": re.compile(r"ADE_(train|val|frame)_\d{8}"),
+    "coco": re.compile(r"(COCO_(train|val|test)201\d_)?000000\d{6}"),
+    "cityscapes": re.compile(r"[a-z-]+_\d{6}_\d{6}(_leftImg8bit)?"),
+}
+
+
+def terms_of_photo(run_terms: str, base_id: str) -> str:
+    """A key of `TERMS`. A known corpus's photo keeps its terms among a user's own photos, and in any layout."""
+    if run_terms != "own":
+        return run_terms
+    return next((key for key, stem in _OFFICIAL_STEMS.items() if stem.fullmatch(base_id.rpartition("/")[2])), "own")

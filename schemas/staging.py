@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -15,13 +16,18 @@ from .files import LOCK, STAGING, is_litter, sole_writer, write_file
 from .folders import MANIFEST, require_unused
 
 Contents = dict[str, int]  # each file, with a number that an edit would change
-Guarded = Callable[[str, bytes], bytes]  # from a file's name and content, the part that no user is meant to edit
+
+
+class Editable(NamedTuple):
+    """A file that users may write in, since its writer carries their part over."""
+
+    name: str
+    fixed_part: Callable[[bytes], bytes]
+    advice: str  # for someone who has edited the fixed part
 
 
 @contextmanager
-def staged_folder(
-    folder: Path, kind: str, marker: str = MANIFEST, guarded: Guarded = lambda name, content: content
-) -> Iterator[Path]:
+def staged_folder(folder: Path, kind: str, marker: str = MANIFEST, editable: Editable | None = None) -> Iterator[Path]:
     """An empty folder to fill, which then takes the place of `folder` in one step.
 
     What it replaces must be empty, or an earlier folder of the same `kind` that nobody has added to or edited.
@@ -37,13 +43,16 @@ def staged_folder(
         known = successor if manifest is None else manifest.get(kind, {})
         if known is None:
             return
-        if foreign := [name for name, stamp in _contents(target, guarded).items() if known.get(name) != stamp]:
+        if foreign := [name for name, stamp in _contents(target, editable).items() if known.get(name) != stamp]:
+            if manifest is None:
+                raise DetectureError(
+                    f"{folder / MANIFEST} is lost or damaged, so {foreign[0]} may hold your own work. "
+                    "Move the folder away, or choose another --out."
+                )
+            advice = f" {editable.advice}" if editable and foreign[0] == editable.name and kind in manifest else ""
             raise DetectureError(
-                f"{folder / MANIFEST} is lost or damaged, so {foreign[0]} may hold your own work. "
-                "Move the folder away, or choose another --out."
-                if manifest is None
-                else f"{folder} holds {foreign[0]}, which this command did not write or which has been edited. "
-                "Move it away, or choose another --out."
+                f"{folder} holds {foreign[0]}, which this command did not write or which has been edited. "
+                f"Move it away, or choose another --out.{advice}"
             )
 
     with _staging_for(target) as staging:
@@ -53,7 +62,7 @@ def staged_folder(
             require_replaceable(None)
             new.mkdir()
             yield new
-            contents = _contents(new, guarded)
+            contents = _contents(new, editable)
             write_file(new / MANIFEST, json.dumps({kind: contents}, indent=1))
             require_replaceable(contents)
             if target.exists():
@@ -105,11 +114,14 @@ def _read_manifest(folder: Path) -> dict[str, Contents] | None:
         return None
 
 
-def _contents(folder: Path, guarded: Guarded) -> Contents:
+def _contents(folder: Path, editable: Editable | None) -> Contents:
     """A small file's number is a checksum, and a large one's is its size."""
     contents = {}
     for path in sorted(folder.rglob("*")):
         if path.is_file() and path.name != MANIFEST and not is_litter(path.name):
             name, size = path.relative_to(folder).as_posix(), path.stat().st_size
-            contents[name] = size if size > 1 << 20 else zlib.crc32(guarded(name, path.read_bytes()))
+            if editable and name == editable.name:
+                contents[name] = zlib.crc32(editable.fixed_part(path.read_bytes()))
+            else:
+                contents[name] = size if size > 1 << 20 else zlib.crc32(path.read_bytes())
     return contents

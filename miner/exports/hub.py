@@ -1,6 +1,7 @@
 """Uploading an export to the Hugging Face Hub."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -9,7 +10,9 @@ from huggingface_hub import HfApi
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError, RepositoryNotFoundError
 
 from detecture.schemas import DetectureError
-from detecture.schemas.export import DATA, EXPORT_INFO
+from detecture.schemas.export import CLASSES, DATA, EXPORT_INFO
+
+SHARD = re.compile(rf"{DATA}/\w+-\d{{5}}\.parquet")  # ours: `datasets` names its own train-00000-of-00001
 
 
 def require_allowed(repo: str, public: bool) -> None:
@@ -25,18 +28,19 @@ def require_allowed(repo: str, public: bool) -> None:
         )
 
 
-def upload(folder: Path, repo: str, public: bool, splits: Sequence[str]) -> str:
+def upload(folder: Path, repo: str, public: bool) -> str:
     """Returns the dataset's address."""
     api = HfApi()
     with _plain_errors(repo):
         url = api.create_repo(repo, repo_type="dataset", private=not public, exist_ok=True)
         require_allowed(url.repo_id, public)  # again: a bare name has only now been given its owner
+        earlier_shards = list(filter(SHARD.fullmatch, api.list_repo_files(url.repo_id, repo_type="dataset")))
         api.upload_folder(
             repo_id=url.repo_id,
             repo_type="dataset",
             folder_path=folder,
-            allow_patterns=["README.md", EXPORT_INFO, f"{DATA}/*.parquet"],
-            delete_patterns=[f"{DATA}/{split}-*.parquet" for split in splits],  # shards of an earlier, larger push
+            allow_patterns=["README.md", EXPORT_INFO, CLASSES, f"{DATA}/*.parquet"],
+            delete_patterns=earlier_shards,  # they may hold samples or photos that have since been left out
             commit_message="Upload a Detecture export",
         )
     return str(url)

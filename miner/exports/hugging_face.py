@@ -1,18 +1,14 @@
 """`export-hf`: runs as a folder that `datasets.load_dataset` opens."""
 
 import hashlib
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
 
-from detecture.data_cards import TERMS
-from detecture.miner.runs.selection import Selection, select
-from detecture.miner.support.progress import progress
 from detecture.schemas import DetectureError, Run, RunInfo, tables
 from detecture.schemas.base import digest_of
-from detecture.schemas.export import DATA, ExportInfo, export_schema, split_name
+from detecture.schemas.export import DATA, EXPORT_INFO, ExportInfo, export_schema
 from detecture.schemas.files import write_file
 from detecture.schemas.folders import RUN_MARKER
 from detecture.schemas.parquet import Row, picture_writer
@@ -20,8 +16,10 @@ from detecture.schemas.run import RUNS
 from detecture.schemas.staging import staged_folder
 
 from .card import card_for
-from .leaks import Policy, without_leaks
-from .report import EXPORTS, ExportReport, left_out_of
+from .leaks import Policy
+from .plan import Entry, open_runs, plan_export
+from .report import EXPORTS, ExportReport, report_of
+from .terms import CARD, editable, own_terms, require_publishable, require_stated_terms
 
 SHARD_BYTES = 500_000_000
 
@@ -32,40 +30,51 @@ def export_hf(
     images: bool = True,
     skip_pending: bool = False,
     exclude_tags: Collection[str] = (),
+    val_share: float | None = None,
+    min_score: float | None = None,
     duplicates: Policy = "error",
     push: str | None = None,
     public: bool = False,
 ) -> ExportReport:
-    """Export runs, one split for each mined split. With no runs, take those in `runs/` if they belong together.
+    """Export runs as one dataset. With no runs, take those in `runs/` if they belong together.
 
+    Each mined split stays a split, unless `val_share` of the scenes are to be `val` and the others `train`.
     `push` names a dataset repo on the Hub to upload to. It is private, unless `public`.
     """
     if public and not push:
         raise DetectureError("--public goes with --push.")
-    opened = [Run(path) for path in {Path(run).resolve(): run for run in runs}.values()] or _runs_at_hand()
+    opened = open_runs(runs) or _runs_at_hand()
     if push:
         from . import hub
 
         hub.require_allowed(push, public)
-    selections = without_leaks([select(run, skip_pending, exclude_tags) for run in opened], duplicates)
-    left_out = left_out_of(selections)
-    by_split = _by_split([selection for selection in selections if selection.ids])
-    sizes = {split: sum(len(one.ids) for one in parts) for split, parts in by_split.items()}
-    infos = [_shareable(one.run.info) for parts in by_split.values() for one in parts]
-    info = ExportInfo(tool_version=version("detecture"), images=images, splits=sizes, runs=infos)
-
-    title = _title(infos)
-    folder = Path(out).expanduser() if out else EXPORTS / title
-    with staged_folder(folder, "export-hf") as staging, progress("Exporting", sum(sizes.values())) as advance:
-        for split, parts in by_split.items():
-            _write_split(staging / DATA, split, _rows(parts, advance), images)
+    plan = plan_export(opened, skip_pending, exclude_tags, val_share, min_score, duplicates)
+    if public:
+        require_publishable(plan, images)
+    folder = Path(out).expanduser() if out else EXPORTS / plan.title
+    with staged_folder(folder, "export-hf", EXPORT_INFO, editable(CARD)) as staging:
+        for split in plan.splits:
+            _write_split(staging / DATA, split, map(_row, plan.entries(split)), images)
+        shards = sorted((staging / DATA).iterdir())
+        info = ExportInfo(
+            tool_version=version("detecture"),
+            images=images,
+            splits=plan.sizes,
+            val_share=val_share,
+            min_score=min_score,
+            classes=plan.classes.table,
+            files=[shard.name for shard in shards],
+            runs=[_shareable(opened[place].info) for place in plan.used],
+        )
         info.write(staging)
-        checksum = digest_of(*map(_file_digest, sorted((staging / DATA).iterdir())))[:16]
-        address = push or folder.resolve().name
-        write_file(staging / "README.md", card_for(title, address, info, by_split, left_out, checksum))
-    url = hub.upload(folder, push, public, list(sizes)) if push else None
-    terms = [TERMS[key].terms for key in dict.fromkeys(one.terms for one in infos)]
-    return ExportReport(folder, "hf", sizes, left_out, images, terms, url)
+        plan.classes.write(staging)
+        checksum = digest_of(*map(_file_digest, shards))[:16]
+        own = own_terms(folder / CARD)
+        write_file(staging / CARD, card_for(plan, info, push or folder.resolve().name, checksum, own))
+    if public and images:
+        require_stated_terms(plan, folder / CARD)
+    url = hub.upload(folder, push, public) if push else None
+    return report_of(plan, folder / CARD, "hf", images, own, url)
 
 
 def _runs_at_hand() -> list[Run]:
@@ -93,34 +102,14 @@ def _file_digest(path: Path) -> bytes:
         return hashlib.file_digest(file, "sha256").digest()
 
 
-def _title(infos: Sequence[RunInfo]) -> str:
-    sources = sorted({info.source for info in infos})
-    return "TextureADE" if sources == ["ade20k"] else f"texture-{'-'.join(sources)}"
-
-
 def _shareable(info: RunInfo) -> RunInfo:
     """Less whatever may name a folder on the user's machine."""
     settings = {name: info.settings.get(name) for name in ("limit", "classes")}
     return info.replace(root=None, annotator_model=None, settings=settings)
 
 
-def _by_split(selections: Sequence[Selection]) -> dict[str, list[Selection]]:
-    by_split = defaultdict(list)
-    for selection in selections:
-        by_split[split_name(selection.run.info.split)].append(selection)
-    for split, parts in by_split.items():
-        id_, times = Counter(id_ for part in parts for id_ in sorted(part.ids)).most_common(1)[0]
-        if times > 1:
-            holders = " and ".join(str(part.run.path) for part in parts if id_ in part.ids)
-            raise DetectureError(f"{holders} both put {id_} in the split {split}. Export one of them.")
-    return dict(sorted(by_split.items()))
-
-
-def _rows(selections: Sequence[Selection], advance: Callable[[int], None]) -> Iterator[Row]:
-    for selection in selections:
-        for sample in selection.samples():
-            yield tables.sample_to_row(sample) | {"labelled_by": selection.run.info.labelled_by}
-            advance(1)
+def _row(entry: Entry) -> Row:
+    return tables.sample_to_row(entry.sample) | entry.origin | {"regions": entry.regions}
 
 
 def _write_split(folder: Path, split: str, rows: Iterator[Row], images: bool) -> None:

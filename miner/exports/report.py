@@ -1,12 +1,12 @@
 """What every export reports."""
 
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from detecture.miner.runs.selection import Selection
-from detecture.schemas import DetectureError
+from detecture.data_cards import TERMS
+
+from .plan import ExportPlan
+from .terms import OwnTerms
 
 EXPORTS = Path("exports")
 
@@ -18,16 +18,18 @@ class ExportReport:
     splits: dict[str, int]
     left_out: dict[str, int]
     images: bool
+    classes: dict[int, str]
+    notes: list[str]
     terms: list[str]
     url: str | None = None
 
 
-def left_out_of(selections: Sequence[Selection]) -> dict[str, int]:
-    """How many samples were left out, by cause. It is an error if that is all of them."""
-    left_out = dict(sum((Counter(selection.left_out) for selection in selections), Counter()))
-    if not any(selection.ids for selection in selections):
-        runs = ", ".join(str(selection.run.path) for selection in selections)
-        causes = ", ".join(f"{count} {cause}" for cause, count in left_out.items())
-        cause = f"every sample is left out ({causes})" if left_out else "no image was accepted. Try a lower --threshold"
-        raise DetectureError(f"There is nothing to export from {runs}: {cause}.")
-    return left_out
+def report_of(
+    plan: ExportPlan, terms_file: Path, format: str, images: bool, own: OwnTerms, url: str | None = None
+) -> ExportReport:
+    notes = list(plan.notes)
+    if "own" in plan.terms and not own.text:
+        notes.append(f"Before you share it, write your corpus's terms at the end of {terms_file}.")
+    classes = {one.id: one.name for one in plan.classes.table}
+    terms = [TERMS[key].terms for key in plan.terms]
+    return ExportReport(terms_file.parent, format, plan.sizes, plan.left_out, images, classes, notes, terms, url)

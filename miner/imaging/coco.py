@@ -1,6 +1,6 @@
 """Writing masks as a COCO file."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,10 +16,10 @@ def encode_rle(mask: np.ndarray) -> Json:
 
 
 class CocoWriter:
-    """Gathers a COCO document. The categories are numbered from 1, in the order of their names."""
+    """Gathers a COCO document. The categories are numbered from 1 in the order given, unless each name has an id."""
 
-    def __init__(self, description: str, names: Iterable[str], **category_fields: Any) -> None:
-        self._category_ids = {name: id_ for id_, name in enumerate(names, 1)}
+    def __init__(self, description: str, names: Iterable[str] | Mapping[str, int], **category_fields: Any) -> None:
+        self._category_ids = names if isinstance(names, Mapping) else {name: id_ for id_, name in enumerate(names, 1)}
         self.document: Json = {
             "info": {"description": description},
             "licenses": [],

@@ -38,6 +38,7 @@ class Selection:
         return SceneKey(self.corpus, part, sample.base_id)
 
     def less(self, ids: Collection[str], cause: str) -> "Selection":
+        """Without some samples, which count as left out."""
         kept = self.ids.difference(ids)
         return replace(self, ids=kept, left_out=dict(Counter(self.left_out) + Counter({cause: len(self.ids - kept)})))
 
@@ -103,12 +104,10 @@ def _reviewed(selections: Sequence[Selection]) -> tuple[set[tuple[SceneKey, str]
     """The scene and id of each sample that was dropped in any of the runs, and of each that was accepted."""
     dropped, accepted = set(), set()
     for selection in selections:
-        decisions = selection.run.decisions.read()
-        for sample in selection.run.all_samples(pictures=False):
-            if sample.dropped:
-                dropped.add((selection.scene(sample), sample.id))
-            elif (decision := decisions.get(sample.id)) and decision.accepted and decision.digest == sample.digest:
-                accepted.add((selection.scene(sample), sample.id))
+        run, scene = selection.run, selection.scene
+        dropped |= {(scene(one), one.id) for one in run.all_samples(pictures=False) if one.dropped}
+        if keys := {(one.id, one.digest) for one in run.decisions.read().values() if one.accepted}:
+            accepted |= {(scene(one), one.id) for one in run.mined_samples(False) if (one.id, one.digest) in keys}
     return dropped, accepted
 
 

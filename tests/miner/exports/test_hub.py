@@ -2,17 +2,21 @@
 
 import base64
 import hashlib
+import io
 import json
 import os
 import subprocess
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 
+from detecture.miner import export_hf, mine
 from tests.support import BIN, files_in, serving
 
 TOKEN = "hf_not_a_real_token"
+THEIRS = "LICENSE", "data/extra-00000-of-00001.parquet"
 
 
 class Hub(BaseHTTPRequestHandler):
@@ -86,13 +90,25 @@ def test_a_new_repo_is_private_and_gets_the_export(hub):
 
 
 def test_a_public_repo_is_refused_unless_allowed_and_then_keeps_no_stale_shard(hub):
-    hub.private, hub.files = False, {"data/val-00007.parquet": b"stale", "LICENSE": b"theirs"}
+    hub.private, hub.files = False, dict.fromkeys(["data/val-00007.parquet", "data/train-00000.parquet", *THEIRS], b"")
     result = push(hub)
     assert result.returncode == 1 and "is public" in result.stderr and not hub.blobs
     assert push(hub, "--public").returncode == 0
-    assert hub.files.keys() == {"LICENSE", "README.md", "detecture.json", "data/val-00000.parquet"}
+    assert hub.files.keys() == {*THEIRS, "README.md", "classes.json", "detecture.json", "data/val-00000.parquet"}
 
 
 def test_a_token_that_may_not_write_gets_a_plain_message(hub):
     result = push(hub, token="hf_wrong")
     assert result.returncode == 1 and "hf auth login" in result.stderr and "Traceback" not in result.stderr
+
+
+def test_a_public_repo_gets_no_photo_of_ade20k_but_may_get_its_labels_and_the_users_terms(hub, corpus):
+    hub.private = False
+    mine("ade20k", root=corpus, workers=1)
+    with (export_hf().out / "README.md").open("a") as card:
+        card.write("Our descriptions are under CC BY 4.0.")
+    result = push(hub, "--public")
+    assert result.returncode == 1 and "terms of ADE20K" in result.stderr and not hub.blobs and not hub.files
+    assert push(hub, "--public", "--no-images").returncode == 0
+    assert "image" not in pq.read_schema(io.BytesIO(hub.files["data/val-00000.parquet"])).names
+    assert hub.files["README.md"].endswith(b"under CC BY 4.0.\n")

@@ -10,10 +10,10 @@ import pytest
 import yaml
 from PIL import ExifTags, Image
 
-from detecture.miner import export_hf, mine
+from detecture.miner import annotate, export_hf, mine
 from detecture.miner.exports import hugging_face
 from detecture.schemas import Annotation, Decision, Description, DetectureError, Export, Run
-from tests.support import banded_mask, files_in, write_ade20k
+from tests.support import ROOT, banded_mask, files_in, write_ade20k
 
 
 def card_of(folder):
@@ -21,7 +21,7 @@ def card_of(folder):
 
 
 def test_ade20k_loads_with_179_described_samples(data):
-    mine("ade20k", root=data / "ade20k", workers=1)
+    mine("ade20k", root=data / "ade20k", recipe="paper", workers=1)
     report = export_hf()
     dataset = datasets.load_dataset(str(report.out))
 
@@ -55,7 +55,7 @@ def test_each_split_loads_and_the_cards_example_runs(demo_run, images, monkeypat
     assert list(Export(report.out).samples("val", images)) == list(Run(demo_run).samples(images))
     monkeypatch.chdir(report.out.parent)
     exec(re.search(r"```python\n(.*?)```", card_of(Path(report.out.name)), re.DOTALL)[1], {})
-    assert "Texture of" in capsys.readouterr().out
+    assert next(Export(report.out.name).samples("train", False)).regions[0].description in capsys.readouterr().out
 
 
 def test_nothing_of_the_camera_or_the_machine_is_exported(corpus, tmp_path):
@@ -110,13 +110,12 @@ def test_a_bare_export_takes_the_runs_that_belong_together(demo_run, corpus):
 def test_an_export_replaces_its_earlier_self_but_not_a_users_files(demo_run):
     out = export_hf().out
     assert files_in(out) == files_in(export_hf().out)
-    with (out / "README.md").open("a") as card:
-        card.write("A line of my own.")
-    with pytest.raises(DetectureError, match=r"README\.md"):
+    (out / "README.md").write_text(card_of(out).replace("## Use", "A line of my own."), "utf-8")
+    with pytest.raises(DetectureError, match=r"README\.md.* at the end of that file"):
         export_hf()
     with pytest.raises(DetectureError, match="other files"):
         export_hf(out=demo_run)
-    assert card_of(out).endswith("my own.") and os.listdir("exports") == [out.name]
+    assert "A line of my own." in card_of(out) and os.listdir("exports") == [out.name]
 
 
 def test_one_photo_in_two_splits_is_an_error_or_leaves_the_training_split(tmp_path):
@@ -140,8 +139,43 @@ def test_a_resized_and_mirrored_copy_in_another_split_is_found(data, tmp_path):
     photo = Image.open(data / "ade20k/images/validation/ADE_val_00000007.jpg")
     copy = photo.transpose(Image.Transpose.FLIP_LEFT_RIGHT).resize((80, 60)).point(lambda value: 0.8 * value)
     copy.save(corpus / "images/training/ADE_train_00000001.jpg", quality=40)
-    runs = mine("ade20k", root=corpus, split="train").run, mine("ade20k", root=data / "ade20k", limit=30).run
+    runs = (
+        mine("ade20k", root=corpus, split="train").run,
+        mine("ade20k", root=data / "ade20k", recipe="paper", limit=30).run,
+    )
 
     with pytest.raises(DetectureError, match="near-duplicate of ADE_val_00000007"):
         export_hf(*runs)
     assert export_hf(*runs, duplicates="keep").splits["train"] == 1
+
+
+def test_a_lost_or_stray_file_is_named(demo_run):
+    out = export_hf(val_share=0.5).out
+    for stray in ("val-00001.parquet", "test-00000.parquet"):
+        shutil.copy(out / "data/val-00000.parquet", out / "data" / stray)
+        with pytest.raises(DetectureError, match=f"{stray} is no part"):
+            list(Export(out).samples())
+        (out / "data" / stray).unlink()
+    (out / "data/val-00000.parquet").unlink()
+    with pytest.raises(DetectureError, match=r"val-00000\.parquet is missing"):
+        list(Export(out).samples())
+
+
+def test_an_export_of_version_1_can_be_replaced(demo_run):
+    out = shutil.copytree(ROOT / "tests/fixtures/v1/export", Path("out"))
+    assert export_hf(out=out).splits == Export(out).info.splits != {"val": 1}
+
+
+def test_the_card_counts_what_review_changed_and_min_score_keeps_what_it_accepted(demo_run):
+    scores = sorted(sample.score for sample in Run(demo_run).samples(pictures=False))
+    run = Run(mine("demo", threshold=scores[-1] - 0.001, out="strict", workers=1).run)
+    best, near_miss = next(run.samples()), next(run.near_misses())
+    joined = [1, 1, *range(3, len(near_miss.regions) + 1)]
+    run.decisions.append([Decision(id=near_miss.id, digest=near_miss.digest, accepted=True, regions=joined)])
+    annotate(run.path)
+
+    report = export_hf(run.path, min_score=best.score)
+    exported = {sample.id: sample for sample in Export(report.out).samples()}
+    assert best.id in exported and len(exported[near_miss.id].regions) == len(joined) - 1
+    assert "accepted in review: 1 sample" in report.notes[-1]
+    assert "accepted under the threshold (1), samples with regions dropped or joined (1)" in card_of(report.out)
