@@ -29,6 +29,14 @@ ERRORS = {
     "400": (400, "invalid_request_error"),
     "spend_limit": (429, "rate_limit_error", "enforced_spend_limit_reached"),
 }
+# The API sends these as it does a bad picture: 400 and `invalid_request_error`, with no code.
+ACCOUNT_FAULTS = {
+    "no_credit": "Your credit balance is too low to access the Anthropic API.",
+    "own_limit": "You have reached your specified API usage limits.",
+    "workspace_limit": "You have reached your specified workspace API usage limits.",
+    "no_workspace": "anthropic-workspace-id is required when authenticating with an identity-linked API key",
+}
+ERRORS |= {fault: (400, "invalid_request_error", None, message) for fault, message in ACCOUNT_FAULTS.items()}
 
 
 class Refused(Exception):
@@ -63,6 +71,7 @@ class ClaudeServer(ThreadingHTTPServer):
         self.latency, self.batch_seconds, self.hang_seconds = latency, batch_seconds, 1.5
         self.max_batch_bytes, self.max_batch_requests = 256_000_000, 100_000
         self.fault = lambda where, mark: None
+        self.workspace = None  # if set, the key is tied to none, and every request must name this one
         self.lock = threading.RLock()
         self.requests = []  # (method, path)
         self.asked = []  # the mark of each request that was looked at, as a call or in a batch
@@ -182,6 +191,8 @@ class ClaudeServer(ThreadingHTTPServer):
         fault = self.fault("result", inspected[0])
         if fault == "errored":
             return {"type": "errored", "error": Refused(500, "api_error").body}
+        if fault in ERRORS:
+            return {"type": "errored", "error": Refused(*ERRORS[fault]).body}
         if fault in ("expired", "canceled"):
             return {"type": fault}
         return {"type": "succeeded", "message": self.answer(params, inspected, fault, discount=0.5)}
@@ -240,6 +251,8 @@ class Handler(BaseHTTPRequestHandler):
         given = self.headers.get("x-api-key") or self.headers.get("Authorization", "").removeprefix("Bearer ")
         if given != KEY:
             raise Refused(401, "authentication_error", message=f"invalid key {given}")
+        if server.workspace and self.headers.get("anthropic-workspace-id") != server.workspace:
+            raise Refused(*ERRORS["no_workspace"])
         match self.command, url.path.split("/")[2:]:
             case "POST", ["messages"]:
                 server.require(len(body) <= 32_000_000, "request too large", 413)

@@ -1,8 +1,7 @@
 """The Claude annotator: plan the job, state its cost, send it one way or the other, and hand back the answers."""
 
 import json
-from collections.abc import Generator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from detecture.miner.annotators.base import Bill, Samples, Save, Stopped
@@ -11,31 +10,31 @@ from detecture.miner.support.text import counted
 from detecture.schemas import DetectureError
 from detecture.schemas.files import write_file
 
+from .account import Account
 from .api import Api
 from .batches import Batches
 from .calls import Calls
-from .job import ClaudeJob, dollars
-from .ledger import Ledger
-from .options import BATCH_FROM, DEFAULT_MAX_COST, PAPER_MODEL, PRICES, ClaudeOptions, Price
+from .claims import Claims
+from .job import ClaudeJob
+from .options import BATCH_FROM, PAPER_MODEL, PRICES, ClaudeOptions, Price, dollars
 from .plan import Plan
-from .request import Order, order_for, pictures_for, request_for
+from .records import Order
+from .request import order_for, pictures_for, request_for
+from .store import AnswerCache
 
-LEDGER, DRY_RUN = "claude.sqlite", "dry_run"
+DRY_RUN = "dry_run"
 
 
 class ClaudeAnnotator:
-    """`folder` is where the job's ledger is kept, which is what lets it resume and hold to its budget."""
+    """`folder` keeps the account, which lets a job resume and hold to its limit. With None, the process keeps it."""
 
-    def __init__(self, folder: Path, options: ClaudeOptions | None = None) -> None:
+    def __init__(self, folder: Path | None, options: ClaudeOptions | None = None) -> None:
         self.folder, self.options = folder, options or ClaudeOptions()
         self._estimate: float | None = None
-        with closing(Ledger(self._ledger_path(writing=False))) as ledger:
-            before = ledger.settings()
-        self.model = self.options.model or before.get("model", PAPER_MODEL)
+        before = Account(folder).before
+        self.model = self.options.model or before.model or PAPER_MODEL
         self.name = f"claude:{self.model}"
-        given = self.options.max_cost
-        self.max_cost = before.get("max_cost", DEFAULT_MAX_COST) if given is None else given
-        self._prices = before.get("prices", {}) | ({self.model: self.options.price} if self.options.price else {})
+        self._prices = before.prices | ({self.model: self.options.price} if self.options.price else {})
         if not (price := self._prices.get(self.model) or PRICES.get(self.model)):
             raise DetectureError(
                 f"The price of {self.model} is not known, so no limit could hold. "
@@ -44,44 +43,52 @@ class ClaudeAnnotator:
         self.price = Price(*price)
 
     def annotate(self, samples: Samples, save: Save) -> Bill:
-        with closing(Ledger(self._ledger_path(writing=not self.options.dry_run))) as ledger:
-            job = ClaudeJob(Api(self.options.timeout), ledger, self.model, self.price, self.max_cost)
-            plan = Plan(samples, job, self.name, save)
+        account, limit, self._estimate = Account(self.folder), self.options.max_cost, None
+        max_cost = account.before.max_cost if limit is None else limit
+        terms = account.before.replace(model=self.model, max_cost=max_cost, prices=self._prices)
+        with account.open(terms, limit is not None, self.options.dry_run), closing(AnswerCache()) as cache:
+            job = ClaudeJob(Api(self.options.timeout), account, cache, Claims(cache), self.model, self.price, max_cost)
             if self.options.dry_run:
-                self._state_cost(job, plan.unsent(), plan)
-                self._save_example(samples)
+                self._rehearse(job, Plan(samples, job, self.name, save), samples)
                 return Bill(self._estimate)
-            ledger.remember(model=self.model, max_cost=self.max_cost, prices=self._prices)
+            job.ledger.hand_over(cache)
+            job.ledger.forgive(unpaid_only=True)
+            plan = Plan(samples, job, self.name, save)
             try:
-                with closing(self._work(job, plan)) as news:
-                    for key in news:
-                        plan.deliver(key)
-                plan.deliver_rest("no answer came")  # another run may have stored an answer meanwhile
-                ledger.end_job()
+                self._work(job, plan)
+                plan.deliver_failures()
+                job.ledger.forgive()
+                job.ledger.hand_over(cache)
             except DetectureError as stop:
-                plan.deliver_rest(str(stop))
+                with suppress(DetectureError):  # a store that failed may fail again, and has been named
+                    plan.deliver_answered()
+                    job.ledger.forgive()
                 stopped = Stopped(str(stop))
-                stopped.bill = Bill(self._estimate, ledger.spending())
+                stopped.bill = Bill(self._estimate, job.ledger.spending())
                 raise stopped from None
-            except KeyboardInterrupt:
-                plan.deliver_rest("interrupted")
-                raise
-            return Bill(self._estimate, ledger.spending())
+            return Bill(self._estimate, job.ledger.spending())
 
-    def _work(self, job: ClaudeJob, plan: Plan) -> Generator[str, None, None]:
-        """Rounds of sending and collecting, until every request is answered or given up. Yields keys with news."""
-        yield from list(plan.orders)  # whatever was paid for before
+    def _work(self, job: ClaudeJob, plan: Plan) -> None:
+        """Rounds of sending and collecting, until every request is answered or given up."""
         calls, batches = Calls(job, self.options.concurrency), Batches(job)
-        while (orders := plan.unsent()) or job.ledger.open_batches():
-            batched, estimate = self._state_cost(job, orders, plan) if orders else (False, 0.0)
-            if orders and job.ledger.committed + estimate > job.max_cost:
-                if not job.ledger.open_batches():
-                    raise job.over_budget(estimate)
-            elif batched:
-                batches.send(plan.tasks(orders))
-            else:
-                yield from calls.send(plan.tasks(orders))
-            yield from batches.collect()
+        plan.deliver_answered()  # whatever was paid for before
+        while (wanted := plan.unsent()) or job.ledger.open_batches():
+            try:
+                orders = job.claims.take(wanted)
+                batched, estimate = self._state_cost(job, orders, plan) if orders else (False, 0.0)
+                if orders and job.ledger.committed + estimate > job.max_cost:
+                    if not job.ledger.open_batches():
+                        raise job.over_budget(estimate)
+                elif orders and batched:
+                    batches.send(plan.tasks(orders))
+                elif orders:
+                    calls.send(plan.tasks(orders), plan.deliver)
+            finally:
+                job.claims.release()
+            batches.collect(plan.deliver)
+            batches.await_others({order.key for order in wanted})
+            plan.deliver_answered()
+        plan.deliver_answered()  # another run may have stored an answer meanwhile
 
     def _state_cost(self, job: ClaudeJob, orders: list[Order], plan: Plan) -> tuple[bool, float]:
         batched = len(orders) >= BATCH_FROM if self.options.batch is None else self.options.batch
@@ -95,17 +102,18 @@ class ClaudeAnnotator:
             f"Estimated cost: {dollars(estimate)} for {counted(len(orders), 'request')} to {job.model}, "
             f"{'in batches at half price' if batched else 'as concurrent calls'} "
             f"({tokens[0]:,} tokens in, {tokens[1]:,} out). "
-            f"This run has used {dollars(job.ledger.committed)} of its limit of {dollars(job.max_cost)}.{reused}"
+            f"This {job.usage()}.{reused}"
         )
         return batched, estimate
 
-    def _save_example(self, samples: Samples) -> None:
-        if sample := next(iter(samples), None):
+    def _rehearse(self, job: ClaudeJob, plan: Plan, samples: Samples) -> None:
+        """State the cost, and save one request as it would be sent."""
+        wanted = plan.unsent()
+        claimed = {claim.key for claim in job.claims.of_others({order.key for order in wanted})}
+        self._state_cost(job, [order for order in wanted if order.key not in claimed], plan)
+        if self.folder and (sample := next(iter(samples), None)):
             folder, request = self.folder / DRY_RUN, request_for(sample, order_for(sample, self.model), self.model)
             write_file(folder / "request.json", json.dumps(request, indent=2))
             for name, picture in zip(("photo.jpg", "overlay.jpg"), pictures_for(sample), strict=True):
                 write_file(folder / name, picture)
             say(f"Nothing was sent. The request for {sample.id}, with its photo and overlay, is in {folder}.")
-
-    def _ledger_path(self, writing: bool) -> Path | None:
-        return self.folder / LEDGER if writing or (self.folder / LEDGER).exists() else None

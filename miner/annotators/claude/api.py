@@ -1,6 +1,7 @@
 """The connection to the API: which errors stop a job, which pass, and how long to wait for them to."""
 
 import random
+import re
 import threading
 import time
 from collections.abc import Callable
@@ -13,18 +14,33 @@ import httpx2
 
 from detecture.miner.annotators.base import Stopped
 
-from .options import api_key
+from .options import api_key, require_key, workspace_id
 
 T = TypeVar("T")
 ERRORS = (anthropic.APIError, httpx2.HTTPError)  # the second comes from reading a batch's results
 TRIES = 6
 FIRST_WAIT, LONGEST_WAIT = 0.5, 300.0
+HOPELESS = 8  # so many samples in a row fail only when the fault is not theirs
+INVALID = "invalid_request_error"
+_KINDS = {401: "authentication_error", 402: "billing_error", 403: "permission_error", 404: "not_found_error"}
 _MENDS = {
-    401: "Check ANTHROPIC_API_KEY.",
-    402: "Check the account's billing.",
-    403: "Check what this key may do.",
-    404: "Check --model, and that the key is of the same workspace as before.",
+    "authentication_error": "Check ANTHROPIC_API_KEY.",
+    "billing_error": "Check the account's billing and its spend limit.",
+    "permission_error": "Check what this key may do.",
+    "not_found_error": "Check --model, and that the key and ANTHROPIC_WORKSPACE_ID name the same workspace as before.",
 }
+_RAISE_THE_LIMIT = "Raise the account's spend limit, then run again."
+# These come as `invalid_request_error`, as a bad picture does, and only their words tell them from one.
+_MENDS_BY_WORDS = {
+    "credit": "Add credit to the account, then run again.",
+    "(usage|spend|spending) limit": _RAISE_THE_LIMIT,
+    "workspace": "Set ANTHROPIC_WORKSPACE_ID to the id of a workspace that this key may use.",
+    "billing|organi[sz]ation|account": "Mend the account, then run again.",
+}
+
+
+class NotFound(Stopped):
+    """The API knows no such model or batch."""
 
 
 class Api:
@@ -36,11 +52,9 @@ class Api:
     @cached_property
     def client(self) -> anthropic.Anthropic:
         """The SDK's own retries are off: each could be billed, so each must pass the ledger."""
-        if not api_key():
-            raise Stopped("ANTHROPIC_API_KEY is not set. Set it, or describe offline with --annotator measured.")
-        if not (api_key().isascii() and api_key().isprintable()):
-            raise Stopped("ANTHROPIC_API_KEY holds characters that no key has. Copy it again.")
-        return anthropic.Anthropic(api_key=api_key(), max_retries=0, timeout=self.timeout)
+        require_key()
+        headers = {"anthropic-workspace-id": workspace_id()} if workspace_id() else None
+        return anthropic.Anthropic(api_key=api_key(), max_retries=0, timeout=self.timeout, default_headers=headers)
 
     def wait_turn(self) -> bool:
         """Wait out a rate limit that any thread has met. False if the job is stopping."""
@@ -84,13 +98,20 @@ def status(error: Exception) -> int | None:
     return error.status_code if isinstance(error, anthropic.APIStatusError) else None
 
 
+def mend_for(kind: str | None, message: str) -> str | None:
+    """What the user must do, if an error lies in the account and so would meet every request."""
+    if kind != INVALID:
+        return _MENDS.get(kind or "")
+    return next((mend for words, mend in _MENDS_BY_WORDS.items() if re.search(words, message, re.IGNORECASE)), None)
+
+
 def stop_if_fatal(error: Exception) -> None:
     if not isinstance(error, anthropic.APIStatusError):
         return
-    if "spend_limit" in (error.error_code or "") or error.type == "billing_error":
-        raise Stopped(f"The account has reached its spend limit: {summary(error)}. Raise it, then run again.")
-    if error.status_code in _MENDS:
-        raise Stopped(f"Claude's API refused the request: {summary(error)}. {_MENDS[error.status_code]}")
+    kind = _KINDS.get(error.status_code, error.type)
+    if mend := _RAISE_THE_LIMIT if "spend_limit" in (error.error_code or "") else mend_for(kind, summary(error)):
+        stop = NotFound if error.status_code == 404 else Stopped
+        raise stop(f"Claude's API refused the request: {summary(error)}. {mend}")
 
 
 def keeps_failing(error: Exception) -> Stopped:

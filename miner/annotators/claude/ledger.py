@@ -5,18 +5,20 @@ never comes, the worst case stands. So the budget holds however often the job is
 """
 
 import json
+import operator
 import time
 from itertools import takewhile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Self
 
-from anthropic.types import Message
-
-from detecture.miner.annotators.base import BadAnswer, Spending
+from detecture.miner.annotators.base import Answer, BadAnswer, Spending
 
 from .options import Price
-from .request import Order, read_reply
-from .store import AnswerCache, Store
+from .records import NOTHING, Batch, Budget, Charge, Order
+from .store import Store
+
+if TYPE_CHECKING:  # reading a ledger must not load the SDK
+    from anthropic.types import Usage
 
 ATTEMPTS = 3
 INPUT_MARGIN = 1.5  # over the estimate, which cannot see the tokens that the API adds for structured output
@@ -33,49 +35,53 @@ CREATE TABLE IF NOT EXISTS failures (key TEXT PRIMARY KEY, attempts INTEGER NOT 
 """
 
 
-class Charge(NamedTuple):
-    id: int
-    key: str
-    n_regions: int
-    input_price: float
-    output_price: float
-    dollars: float
-
-
-class Batch(NamedTuple):
-    id: int
-    size: int
-    sent_at: float
-    newest_before: str | None  # the account's newest batch just before this one was sent
-    remote_id: str | None  # None until the API has confirmed it
-
-
 class Ledger(Store):
-    def __init__(self, path: Path | None) -> None:
-        super().__init__(path, TABLES)
-        self.answers = AnswerCache()
-        self.committed: float = self.query("SELECT TOTAL(dollars) FROM charges")[0][0]
+    """Its answers are those of the job in hand, kept in case the cache could not take them."""
+
+    def __init__(self, path: Path | None, copy_of: Path | None = None) -> None:
+        super().__init__(path, TABLES, copy_of)
         self._largest_input = 0
+        self.committed = sum(self.spending()[-2:])
 
-    def close(self) -> None:
-        self.answers.close()
-        super().close()
+    @classmethod
+    def copy_of(cls, path: Path) -> Self:
+        """In memory, so that looking changes nothing."""
+        return cls(None, path if path.exists() else None)
 
-    def settings(self) -> dict[str, Any]:
+    def budget(self) -> Budget | None:
+        """None until something is remembered. A ledger of format version 1 has no revision."""
+        if not (settings := self._settings()):
+            return None
+        in_batches = sum(batch.size for batch in self.open_batches())
+        return Budget.model_validate({"revision": 0, "spending": self.spending(), "in_batches": in_batches} | settings)
+
+    def remember(self, terms: Budget) -> Budget:
+        """Store the limit, the model and the prices as a new revision. Returns them with the spending so far."""
+        with self.transaction():
+            budget = terms.replace(revision=self._settings().get("revision", 0) + 1, spending=self.spending())
+            self._set(**budget.model_dump(exclude={"spending"}, exclude_none=True))
+            self.query("DELETE FROM settings WHERE name = 'model' AND ?", terms.model is None)
+        return budget
+
+    def carry_over(self, budget: Budget) -> None:
+        """Start a new ledger from the totals of one that was lost."""
+        self._set(**budget.model_dump(exclude={"spending"}, exclude_none=True), carried=budget.spending)
+        self.committed = budget.committed
+
+    def spending(self) -> Spending:
+        [sums] = self.query(
+            "SELECT COUNT(input_tokens), IFNULL(SUM(input_tokens), 0), IFNULL(SUM(output_tokens), 0), "
+            "TOTAL(dollars * (input_tokens IS NOT NULL)), TOTAL(dollars * (input_tokens IS NULL)) FROM charges"
+        )
+        return Spending(*map(operator.add, sums, self._settings().get("carried", NOTHING)))
+
+    def _settings(self) -> dict[str, Any]:
         return {name: json.loads(value) for name, value in self.query("SELECT name, value FROM settings")}
 
-    def remember(self, **settings: object) -> None:
+    def _set(self, **settings: object) -> None:
         with self.transaction():
             for name, value in settings.items():
                 self.query("INSERT OR REPLACE INTO settings VALUES (?, ?)", name, json.dumps(value))
-
-    def spending(self) -> Spending:
-        answers, input_tokens, output_tokens, dollars = self.query(
-            "SELECT COUNT(*), TOTAL(input_tokens), TOTAL(output_tokens), TOTAL(dollars) FROM charges "
-            "WHERE input_tokens IS NOT NULL"
-        )[0]
-        [(unconfirmed,)] = self.query("SELECT TOTAL(dollars) FROM charges WHERE input_tokens IS NULL")
-        return Spending(answers, int(input_tokens), int(output_tokens), dollars, unconfirmed)
 
     def worst_case(self, order: Order, price: Price) -> float:
         return price.cost(max(INPUT_MARGIN * order.input_tokens, self._largest_input), order.max_tokens)
@@ -102,17 +108,17 @@ class Ledger(Store):
             self.query("DELETE FROM charges WHERE id = ?", charge.id)
             self.committed -= charge.dollars
 
-    def settle(self, charge: Charge, message: Message) -> None:
+    def settle(self, charge: Charge, usage: "Usage", outcome: Answer | BadAnswer) -> None:
         """Keep the answer, or count a failure, and put the real cost in place of the worst case."""
-        usage = message.usage
         dollars = Price(charge.input_price, charge.output_price).cost(usage.input_tokens, usage.output_tokens)
-        with self.transaction():
-            try:
-                self.answers.put(charge.key, read_reply(message, charge.n_regions))
-            except BadAnswer as bad:
-                self.fail(charge.key, str(bad))
-            update = "UPDATE charges SET dollars = ?, input_tokens = ?, output_tokens = ? WHERE id = ?"
-            self.query(update, dollars, usage.input_tokens, usage.output_tokens, charge.id)
+        with self._turn:
+            with self.transaction():
+                if isinstance(outcome, Answer):
+                    self.put({charge.key: outcome})
+                else:
+                    self.fail(charge.key, str(outcome))
+                update = "UPDATE charges SET dollars = ?, input_tokens = ?, output_tokens = ? WHERE id = ?"
+                self.query(update, dollars, usage.input_tokens, usage.output_tokens, charge.id)
             self.committed += dollars - charge.dollars
             self._largest_input = max(self._largest_input, usage.input_tokens)
 
@@ -130,12 +136,17 @@ class Ledger(Store):
         rows = self.query("SELECT reason FROM failures WHERE key = ? AND attempts >= ?", key, ATTEMPTS)
         return rows[0][0] if rows else None
 
-    def is_wanted(self, key: str) -> bool:
-        return self.answers.get(key) is None and self.given_up(key) is None
+    def hand_over(self, cache: Store) -> None:
+        """Move its answers to the cache."""
+        with self._turn:
+            rows = self.query("SELECT key, answer FROM answers")
+            cache.put({key: Answer.model_validate_json(answer) for key, answer in rows})
+            self.query("DELETE FROM answers")
 
-    def end_job(self) -> None:
-        """Attempts are counted across kills, but a job that is started afresh gets new ones."""
-        self.query("DELETE FROM failures")
+    def forgive(self, unpaid_only: bool = False) -> None:
+        """Give requests new attempts. Those that cost money are counted across kills, until their job ends."""
+        paid = "SELECT key FROM charges WHERE input_tokens IS NOT NULL AND ?"
+        self.query(f"DELETE FROM failures WHERE key NOT IN ({paid})", unpaid_only)
 
     def begin_batch(self, orders: list[Order], price: Price, max_cost: float, newest_before: str | None) -> Batch:
         """Record a batch before it is sent. It takes as many of the orders, from the first, as the budget allows."""
@@ -147,8 +158,9 @@ class Ledger(Store):
                 self.query("INSERT INTO batches VALUES (?, ?, ?, ?, ?, 1)", *batch)
         return batch
 
-    def confirm_batch(self, batch: Batch, remote_id: str) -> None:
+    def confirm_batch(self, batch: Batch, remote_id: str) -> Batch:
         self.query("UPDATE batches SET remote_id = ? WHERE id = ?", remote_id, batch.id)
+        return batch._replace(remote_id=remote_id)
 
     def close_batch(self, batch: Batch, billed: bool = True) -> None:
         with self.transaction():

@@ -34,7 +34,7 @@ class ClaudeOptions:
 
     model: str | None = None
     price: tuple[float, float] | None = None  # dollars for a million input and output tokens, unbatched
-    max_cost: float | None = None  # dollars, for all that this run ever spends
+    max_cost: float | None = None  # dollars, for all that this run ever spends, or all of a process's `segment` calls
     batch: bool | None = None  # None: batches for `BATCH_FROM` samples or more
     dry_run: bool = False
     concurrency: int = 32
@@ -51,3 +51,20 @@ class ClaudeOptions:
 
 def api_key() -> str:
     return os.environ.get("ANTHROPIC_API_KEY", "").strip()
+
+
+def workspace_id() -> str:
+    return os.environ.get("ANTHROPIC_WORKSPACE_ID", "").strip()
+
+
+def require_key() -> None:
+    """All that can be known of the credentials without a request."""
+    if not api_key():
+        raise DetectureError("ANTHROPIC_API_KEY is not set. Set it, or describe offline with --annotator measured.")
+    for name, value in (("ANTHROPIC_API_KEY", api_key()), ("ANTHROPIC_WORKSPACE_ID", workspace_id())):
+        if not (value.isascii() and value.isprintable()):
+            raise DetectureError(f"{name} holds characters that do not belong in it. Copy it again.")
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.095 or amount < 1e-9 else f"${amount:.4f}"

@@ -2,7 +2,7 @@
 
 import base64
 import json
-from typing import Any, NamedTuple
+from typing import Any
 
 from anthropic.types import Message
 from pydantic import BaseModel, ValidationError
@@ -16,6 +16,8 @@ from detecture.schemas import Description, Sample
 from detecture.schemas.base import digest_of
 from detecture.schemas.errors import first_problem
 from detecture.schemas.records import ANNOTATOR_TAGS
+
+from .records import Order
 
 PHOTO_SIDE = 768
 OVERLAY_SIDE = 384  # it only has to show where the regions are
@@ -57,16 +59,6 @@ class _Reply(BaseModel):
     tags: list[str]
 
 
-class Order(NamedTuple):
-    """A request, less its pictures."""
-
-    key: str  # of the photo, regions, prompt and model: 64 characters, so it serves as a batch's `custom_id`
-    n_regions: int
-    input_tokens: int  # estimated
-    output_tokens: int  # estimated
-    max_tokens: int
-
-
 def order_for(sample: Sample, model: str) -> Order:
     count = len(sample.regions)
     words = PROMPT.format(count=count) + json.dumps(SCHEMA)
@@ -104,8 +96,14 @@ def request_for(sample: Sample, order: Order, model: str) -> Any:
     }
 
 
-def read_reply(message: Message, n_regions: int) -> Answer:
-    """Raises `BadAnswer`."""
+def outcome_of(message: Message, n_regions: int) -> Answer | BadAnswer:
+    try:
+        return _read_reply(message, n_regions)
+    except BadAnswer as bad:
+        return bad
+
+
+def _read_reply(message: Message, n_regions: int) -> Answer:
     if message.stop_reason != "end_turn":
         raise BadAnswer(f"Claude stopped with {message.stop_reason}")
     try:

@@ -1,6 +1,12 @@
 import pytest
 
+from detecture.miner import mine
 from detecture.miner.annotators.claude import api, batches
+
+
+@pytest.fixture
+def run(corpus):
+    return mine("ade20k", root=corpus, annotator="none").run
 
 
 @pytest.fixture(autouse=True)

@@ -9,32 +9,11 @@ import pytest
 
 from detecture.miner import ClaudeOptions, annotate, export_hf, mine
 from detecture.miner.annotators.claude import annotator, batches
-from detecture.miner.annotators.claude.request import pictures_for
 from detecture.miner.annotators.loop import AnnotationStopped
 from detecture.schemas import DetectureError, Run
-from tests.claude_server import BAD_ANSWERS, KEY, mark_of
+from tests.claude_server import BAD_ANSWERS, KEY
+from tests.miner.annotators.claude.jobs import both_ways, describe, interrupt_in_a_batch, marks, script
 from tests.support import banded_mask, files_in, run_miner, write_ade20k
-
-both_ways = pytest.mark.parametrize("batch", [False, True], ids=["calls", "batches"])
-
-
-@pytest.fixture
-def run(corpus):
-    return mine("ade20k", root=corpus, annotator="none").run
-
-
-def describe(run, replace=False, **options):
-    return annotate(run, "claude", replace=replace, claude=ClaudeOptions(**options))
-
-
-def marks(run):
-    return [mark_of(pictures_for(sample)[0]) for sample in Run(run).samples()]
-
-
-def script(server, where, *faults):
-    """The next requests of a kind fail in these ways, and the rest succeed."""
-    left = list(faults)
-    server.fault = lambda place, mark: left.pop(0) if place == where and left else None
 
 
 @both_ways
@@ -126,14 +105,7 @@ def test_someone_elses_batch_of_the_same_size_is_not_taken_for_a_lost_one(run, c
 
 
 def test_a_batch_is_picked_up_after_ctrl_c(run, claude, monkeypatch):
-    def interrupt(seconds):
-        raise KeyboardInterrupt
-
-    claude.batch_seconds = 3600
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(batches.time, "sleep", interrupt)
-        describe(run, batch=True)
-    claude.batch_seconds = 0
+    interrupt_in_a_batch(run, claude, monkeypatch)
     assert describe(run).pending == 0
     assert len(claude.asked) == 8
 
@@ -159,7 +131,7 @@ def test_a_bad_key_stops_at_once_keeps_the_shards_and_is_written_nowhere(corpus,
 
     assert result.exit_code == 1 and "ANTHROPIC_API_KEY" in result.stderr and len(claude.requests) == 1
     samples = list(Run("runs/ade20k-val").samples())
-    assert len(samples) == 8 and all(not sample.described and "401" in sample.problem for sample in samples)
+    assert len(samples) == 8 and all(not sample.described and not sample.problem for sample in samples)
     assert secret not in result.output
     assert not any(secret.encode() in content for content in files_in(Path("runs")).values())
 
