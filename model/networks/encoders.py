@@ -31,9 +31,13 @@ class Encoder(nn.Module):
     def layer(self, name: str) -> tuple[Tensor, Tensor]:
         return self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
 
-    def linear(self, name: str, tokens: Tensor) -> Tensor:
+    def linear(self, name: str, tokens: Tensor, gelu: str | None = None) -> Tensor:
+        """A linear layer, and then a GELU if its approximation is named: "none" or "tanh"."""
         weight, bias = self.layer(name)
-        return functional.linear(tokens, weight.flatten(1), bias)
+        if tokens.is_cpu and torch.backends.mkldnn.is_available():  # one pass over the result, where torch makes three
+            return torch.ops.mkldnn._linear_pointwise(tokens, weight.flatten(1), bias, "gelu" if gelu else "none", [], gelu)
+        tokens = functional.linear(tokens, weight.flatten(1), bias)
+        return functional.gelu(tokens, approximate=gelu) if gelu else tokens
 
     def norm(self, name: str, tokens: Tensor) -> Tensor:
         return functional.layer_norm(tokens, tokens.shape[-1:], *self.layer(name), eps=1e-6)
@@ -64,7 +68,7 @@ class Dino(Encoder):
         seen = self.norm(f"{name}.norm1", tokens)
         mixed = _attend(*(self.linear(f"{name}.attention.attention.{one}", seen) for one in ("query", "key", "value")))
         tokens.addcmul_(self.linear(f"{name}.attention.output.dense", mixed), self.weights[f"{name}.layer_scale1.lambda1"])
-        hidden = functional.gelu(self.linear(f"{name}.mlp.fc1", self.norm(f"{name}.norm2", tokens)))
+        hidden = self.linear(f"{name}.mlp.fc1", self.norm(f"{name}.norm2", tokens), gelu="none")
         return tokens.addcmul_(self.linear(f"{name}.mlp.fc2", hidden), self.weights[f"{name}.layer_scale2.lambda1"])
 
 
@@ -100,7 +104,7 @@ class Hiera(Encoder):
         mixed = _attend(query.flatten(1, 2), key.flatten(1, 2), value.flatten(1, 2), self.HEAD_WIDTH)
         mixed = mixed.view(*windows.shape[:3], *query.shape[1:]).transpose(2, 3).flatten(3, 4).flatten(1, 2)
         tokens = tokens + self.linear(f"{name}.attn.proj", mixed[:, : tokens.shape[1], : tokens.shape[2]].contiguous())
-        hidden = functional.gelu(self.linear(f"{name}.mlp.proj_in", self.norm(f"{name}.layer_norm2", tokens)))
+        hidden = self.linear(f"{name}.mlp.proj_in", self.norm(f"{name}.layer_norm2", tokens), gelu="none")
         return tokens.add_(self.linear(f"{name}.mlp.proj_out", hidden))
 
 
@@ -117,12 +121,15 @@ class Siglip(Encoder):
             tokens = self._fed(name, "layer_norm2", tokens + self.linear(f"{name}.self_attn.out_proj", mixed))
         return self.norm("post_layernorm", tokens)
 
-    def pooled(self, tokens: Tensor, mask: Tensor | None = None) -> Tensor:
-        """(N, T, C) -> (N, C). `mask` (N, T) is added to the attention's logits; one picture may have any N."""
-        probe = self._projected(self.weights["head.probe"], 0).expand(len(tokens), 1 if mask is None else len(mask) // len(tokens), -1)
-        logits = None if mask is None else mask.view(len(tokens), 1, -1, mask.shape[-1]).to(tokens)
-        mixed = _attend(probe, self._projected(tokens, 1), self._projected(tokens, 2), mask=logits)
-        return self._fed("head", "layernorm", self.linear("head.attention.out_proj", mixed.flatten(0, 1)))
+    def pooled(self, tokens: Tensor, covers: Tensor) -> Tensor:
+        """(T, C) tokens and (R, T) weights -> (R, C): the head attends to one region at a time."""
+        probe = self._projected(self.weights["head.probe"][0], 0)
+        query, key, value = (
+            part.float().unflatten(1, (-1, HEAD_WIDTH)) for part in (probe, *(self._projected(tokens, one) for one in (1, 2)))
+        )
+        logits = (query * key).sum(2) / HEAD_WIDTH**0.5 + covers.log().to(key)[..., None]  # (R, T, heads)
+        mixed = torch.einsum("rth,thc->rhc", logits.softmax(1), value).flatten(1).to(tokens)
+        return self._fed("head", "layernorm", self.linear("head.attention.out_proj", mixed))
 
     def each_pooled(self, tokens: Tensor) -> Tensor:
         """(..., C) -> (..., C): each token pooled alone."""
@@ -134,7 +141,7 @@ class Siglip(Encoder):
         return functional.linear(tokens, weight, bias)
 
     def _fed(self, name: str, norm: str, tokens: Tensor) -> Tensor:
-        hidden = functional.gelu(self.linear(f"{name}.mlp.fc1", self.norm(f"{name}.{norm}", tokens)), approximate="tanh")
+        hidden = self.linear(f"{name}.mlp.fc1", self.norm(f"{name}.{norm}", tokens), gelu="tanh")
         return tokens + self.linear(f"{name}.mlp.fc2", hidden)
 
 
@@ -154,10 +161,13 @@ def siglip(device: torch.device, name: str = SIGLIP) -> Siglip:
     return Siglip(name, "vision_model.", device)
 
 
-def _attend(query: Tensor, key: Tensor, value: Tensor, width: int = HEAD_WIDTH, mask: Tensor | None = None) -> Tensor:
+def _attend(query: Tensor, key: Tensor, value: Tensor, width: int = HEAD_WIDTH) -> Tensor:
     """Each is (N, T, C), and falls into heads of this width."""
+    if query.is_cpu:  # one head's logits stay in the processor's cache, which is faster than torch's fused kernel
+        heads = zip(*(part.split(width, 2) for part in (query * width**-0.5, key, value)), strict=True)
+        return torch.cat([(asks @ keys.mT).softmax(2) @ values for asks, keys, values in heads], 2)
     query, key, value = (part.unflatten(2, (-1, width)).transpose(1, 2) for part in (query, key, value))
-    return functional.scaled_dot_product_attention(query, key, value, mask).transpose(1, 2).flatten(2)
+    return functional.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
 
 
 def _halved(maps: Tensor) -> Tensor:
