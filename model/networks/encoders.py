@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from .device import fast_dtype
-from .loading import DINO, SAM2, SIGLIP, fetched
+from .loading import DINO, SAM2, fetched
 
 HEAD_WIDTH = 64  # in DINOv2 and SigLIP
 
@@ -25,7 +25,9 @@ class Encoder(nn.Module):
         super().__init__()
         with safe_open(fetched(name, "model.safetensors"), "pt") as file:
             names = [key for key in list(file.keys()) if key.startswith(prefix)]
-            self.weights = {key.removeprefix(prefix): file.get_tensor(key).to(device, fast_dtype(device)) for key in names}
+            self.weights = {
+                key.removeprefix(prefix): file.get_tensor(key).to(device, fast_dtype(device)) for key in names
+            }
         self.marker = nn.Parameter(torch.empty(0, device=device, dtype=fast_dtype(device)), False)  # for `normalised`
 
     def layer(self, name: str) -> tuple[Tensor, Tensor]:
@@ -35,7 +37,9 @@ class Encoder(nn.Module):
         """A linear layer, and then a GELU if its approximation is named: "none" or "tanh"."""
         weight, bias = self.layer(name)
         if tokens.is_cpu and torch.backends.mkldnn.is_available():  # one pass over the result, where torch makes three
-            return torch.ops.mkldnn._linear_pointwise(tokens, weight.flatten(1), bias, "gelu" if gelu else "none", [], gelu)
+            return torch.ops.mkldnn._linear_pointwise(
+                tokens, weight.flatten(1), bias, "gelu" if gelu else "none", [], gelu
+            )
         tokens = functional.linear(tokens, weight.flatten(1), bias)
         return functional.gelu(tokens, approximate=gelu) if gelu else tokens
 
@@ -67,7 +71,9 @@ class Dino(Encoder):
     def _block(self, name: str, tokens: Tensor) -> Tensor:
         seen = self.norm(f"{name}.norm1", tokens)
         mixed = _attend(*(self.linear(f"{name}.attention.attention.{one}", seen) for one in ("query", "key", "value")))
-        tokens.addcmul_(self.linear(f"{name}.attention.output.dense", mixed), self.weights[f"{name}.layer_scale1.lambda1"])
+        tokens.addcmul_(
+            self.linear(f"{name}.attention.output.dense", mixed), self.weights[f"{name}.layer_scale1.lambda1"]
+        )
         hidden = self.linear(f"{name}.mlp.fc1", self.norm(f"{name}.norm2", tokens), gelu="none")
         return tokens.addcmul_(self.linear(f"{name}.mlp.fc2", hidden), self.weights[f"{name}.layer_scale2.lambda1"])
 
@@ -83,7 +89,11 @@ class Hiera(Encoder):
         tokens = functional.conv2d(pixels, *self.layer("backbone.patch_embed.projection"), 4, 3).movedim(1, 3)
         height, width = tokens.shape[1:3]
         places = _stretched(self.weights["backbone.pos_embed"][0].flatten(1).T, (height, width))
-        tokens = tokens + places + self.weights["backbone.pos_embed_window"][0].movedim(0, 2).tile(height // 8, width // 8, 1)
+        tokens = (
+            tokens
+            + places
+            + self.weights["backbone.pos_embed_window"][0].movedim(0, 2).tile(height // 8, width // 8, 1)
+        )
         maps, number = [], 0
         for stage, windows in enumerate(self.WINDOWS):
             for window in windows:
@@ -109,12 +119,14 @@ class Hiera(Encoder):
 
 
 class Siglip(Encoder):
-    LAYERS = 12
+    PATCH, LAYERS = 16, 12
 
     def tokens(self, pixels: Tensor) -> Tensor:
         """(N, 3, H, W) -> (N, T, C), row by row."""
         patches = self.patches("embeddings.patch_embedding", pixels)
-        tokens = (patches + _stretched(self.weights["embeddings.position_embedding.weight"], patches.shape[1:3])).flatten(1, 2)
+        tokens = (
+            patches + _stretched(self.weights["embeddings.position_embedding.weight"], patches.shape[1:3])
+        ).flatten(1, 2)
         for name in (f"encoder.layers.{number}" for number in range(self.LAYERS)):
             seen = self.norm(f"{name}.layer_norm1", tokens)
             mixed = _attend(*(self.linear(f"{name}.self_attn.{one}_proj", seen) for one in "qkv"))
@@ -125,7 +137,8 @@ class Siglip(Encoder):
         """(T, C) tokens and (R, T) weights -> (R, C): the head attends to one region at a time."""
         probe = self._projected(self.weights["head.probe"][0], 0)
         query, key, value = (
-            part.float().unflatten(1, (-1, HEAD_WIDTH)) for part in (probe, *(self._projected(tokens, one) for one in (1, 2)))
+            part.float().unflatten(1, (-1, HEAD_WIDTH))
+            for part in (probe, *(self._projected(tokens, one) for one in (1, 2)))
         )
         logits = (query * key).sum(2) / HEAD_WIDTH**0.5 + covers.log().to(key)[..., None]  # (R, T, heads)
         mixed = torch.einsum("rth,thc->rhc", logits.softmax(1), value).flatten(1).to(tokens)
@@ -156,7 +169,7 @@ def hiera(device: torch.device) -> Hiera:
 
 
 @cache
-def siglip(device: torch.device, name: str = SIGLIP) -> Siglip:
+def siglip(device: torch.device, name: str) -> Siglip:
     """SigLIP or SigLIP 2, at the base size."""
     return Siglip(name, "vision_model.", device)
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor
-from transformers import PreTrainedTokenizerFast, SiglipTextModel, SiglipVisionModel
 
+from .encoders import siglip
 from .loading import SIGLIP, frozen, pretrained, unit
 from .pixels import HALF, normalised, squash
 
@@ -17,6 +17,8 @@ TEXTS_AT_ONCE = 32
 
 def embed_texts(texts: Sequence[str], device: torch.device, model: str = SIGLIP) -> Tensor:
     """N texts -> (N, C), of unit length."""
+    from transformers import PreTrainedTokenizerFast, SiglipTextModel  # slow to import, and seldom needed
+
     tokenizer, tower = pretrained(PreTrainedTokenizerFast, model), frozen(SiglipTextModel, model, device)
     lowered = [text.lower() for text in texts]
     ids = tokenizer(lowered, padding="max_length", max_length=TEXT_LENGTH, truncation=True, return_tensors="pt")
@@ -25,16 +27,13 @@ def embed_texts(texts: Sequence[str], device: torch.device, model: str = SIGLIP)
 
 def patch_tokens(photo: np.ndarray, device: torch.device, side: int = SIDE, model: str = SIGLIP) -> Tensor:
     """(H, W, 3) uint8 photo -> (h, w, C): the vision tower's last layer, before it is pooled."""
-    tower = frozen(SiglipVisionModel, model, device)
-    patches = tower.embeddings(normalised([squash(photo, side)], HALF, tower), interpolate_pos_encoding=True)
-    tokens = tower.post_layernorm(tower.encoder(patches).last_hidden_state[0])
-    return tokens.unflatten(0, (side // tower.config.patch_size, -1))
+    tower = siglip(device, model)
+    return tower.tokens(normalised([squash(photo, side)], HALF, tower))[0].unflatten(0, (side // tower.PATCH, -1))
 
 
 def pooled_alone(tokens: Tensor, model: str = SIGLIP) -> Tensor:
     """(h, w, C) tokens -> (h, w, C), of unit length: each patch by itself, so the photo's subject cannot take over."""
-    head = frozen(SiglipVisionModel, model, tokens.device).head
-    return unit(head(tokens.flatten(0, 1)[:, None])).reshape(tokens.shape)
+    return unit(siglip(tokens.device, model).each_pooled(tokens))
 
 
 def pooled_within(tokens: Tensor, covers: Tensor, model: str = SIGLIP) -> Tensor:
@@ -42,7 +41,4 @@ def pooled_within(tokens: Tensor, covers: Tensor, model: str = SIGLIP) -> Tensor
 
     Each region needs a weight above zero somewhere. With all weights equal, this is the embedding of the photo.
     """
-    head, patches = frozen(SiglipVisionModel, model, tokens.device).head, tokens.flatten(0, 1)
-    probes, bias = head.probe[0].expand(len(covers), -1), covers.flatten(1).log().to(tokens)
-    attended = head.attention(probes, patches, patches, attn_mask=bias, need_weights=False)[0]
-    return unit(attended + head.mlp(head.layernorm(attended)))
+    return unit(siglip(tokens.device, model).pooled(tokens.flatten(0, 1), covers.flatten(1)))

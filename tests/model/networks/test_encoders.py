@@ -13,7 +13,9 @@ CPU = torch.device("cpu")
 
 
 def pixels(height, width, reader):
-    return normalised([resized(photo, height, width) for photo in (pictures.chelsea(), pictures.coffee())], IMAGENET, reader)
+    return normalised(
+        [resized(photo, height, width) for photo in (pictures.chelsea(), pictures.coffee())], IMAGENET, reader
+    )
 
 
 def assert_alike(ours, theirs):
@@ -39,7 +41,7 @@ def test_hiera():
 
 
 def test_siglip():
-    library, tower = frozen(SiglipVisionModel, SIGLIP, CPU), siglip(CPU)
+    library, tower = frozen(SiglipVisionModel, SIGLIP, CPU), siglip(CPU, SIGLIP)
     batch = pixels(48, 48, library)
     tokens = library(batch, interpolate_pos_encoding=True).last_hidden_state
     assert_alike(tower.tokens(batch), tokens)
