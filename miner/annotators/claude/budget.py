@@ -13,7 +13,7 @@ from .ledger import Ledger
 from .records import Budget
 from .store import Damaged
 
-BUDGET, LEDGER = "claude.json", "claude.sqlite"
+BUDGET, LEDGER = "claude.limit", "claude.sqlite"  # not .json, which a predicted photo could be called
 
 
 class Survey(NamedTuple):

@@ -1,6 +1,6 @@
 """What an account is made of."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import ConfigDict, Field, field_serializer
 
@@ -54,7 +54,7 @@ class Budget(Record):
         return self.spending.dollars + self.spending.unconfirmed_dollars
 
     @field_serializer("spending")
-    def _with_names(self, spending: Spending) -> dict[str, float]:
+    def _with_names(self, spending: Spending) -> dict[str, Any]:
         return spending._asdict()
 
 
