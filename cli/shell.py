@@ -2,15 +2,23 @@
 
 import atexit
 import gc
+import io
+import os
+import signal
+import socket
 import sys
+import threading
+import time
 import warnings
 from collections.abc import Callable
-from functools import wraps
+from functools import cache, wraps
 from typing import Annotated, Any, NoReturn
 
 import typer
 
 Json = Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")]
+INTERRUPTED = "Interrupted. What was finished is kept; the same command resumes."
+GRACE_SECONDS = 2.5
 MODEL_LIBRARIES = ("torch", "torchvision", "transformers")
 
 
@@ -49,6 +57,9 @@ def _with_plain_errors(command: Callable[..., None]) -> Callable[..., None]:
     def run(**arguments: Any) -> None:
         gc.set_threshold(100_000)  # imports and listings make many objects and no garbage
         warnings.filterwarnings("ignore", "Image size .* decompression bomb")  # Pillow's limit is below our own
+        _exit_soon_after_ctrl_c()
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a character of a name
         from detecture.schemas import DetectureError
 
         try:
@@ -65,11 +76,32 @@ def _with_plain_errors(command: Callable[..., None]) -> Callable[..., None]:
             extra = "ray" if error.name == "ray" else "model"
             fail(f"This needs {error.name}. From Detecture's folder, run: pip install '.[{extra}]'")
         except KeyboardInterrupt:
-            fail("Interrupted. What was finished is kept; the same command resumes.", 130)
+            fail(INTERRUPTED, 130)
+        except MemoryError:
+            fail("There is not enough memory. What was finished is kept; try fewer --workers.")
         finally:
             atexit.register(gc.freeze)  # or Python spends a tenth of a second collecting on its way out
 
     return run
+
+
+@cache
+def _exit_soon_after_ctrl_c() -> socket.socket:
+    """Python hears Ctrl-C only between library calls, and then waits for its threads. Every write survives a kill."""
+    heard, told = socket.socketpair()
+    told.setblocking(False)
+
+    def watch() -> None:
+        while heard.recv(1) != bytes([signal.SIGINT]):
+            pass
+        time.sleep(GRACE_SECONDS)
+        os.write(2, f"Error: {INTERRUPTED}\n".encode())
+        os._exit(130)
+
+    if threading.current_thread() is threading.main_thread():
+        signal.set_wakeup_fd(told.fileno(), warn_on_full_buffer=False)
+        threading.Thread(target=watch, daemon=True).start()
+    return told  # the cache keeps it open
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,9 +1,11 @@
 """The miner's reports, as text for a terminal."""
 
 import shlex
+import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from detecture.miner.support import text
 from detecture.miner.support.text import counted
 
 if TYPE_CHECKING:
@@ -15,7 +17,7 @@ BAR = 40
 
 
 def command(*words: str | Path) -> str:
-    return f"  detecture-miner {shlex.join(map(str, words))}"
+    return f"  {text.command(*words)}"
 
 
 def mine_summary(report: "MineReport") -> str:
@@ -30,6 +32,13 @@ def mine_summary(report: "MineReport") -> str:
     for reason, count in counts.rejected.items():
         example = f"  (first: {report.examples[reason]})" if reason in report.examples else ""
         lines.append(f"            {count:>9,} {reason}{example}")
+    if report.kept:
+        id_, why = next(iter(report.kept.items()))
+        lines.append(f"  kept      {len(report.kept):>9,} as stored, since their source cannot be read (first: {id_}: {why})")
+    if report.reassigned:
+        classes = ", ".join(f"{name} ({pixels:,})" for name, pixels in list(report.reassigned.items())[:5])
+        lines.append(f"  joined    {sum(report.reassigned.values()):>9,} pixels to a region of another class, most from {classes}")
+    lines += ["", textwrap.fill(report.note, 100)] if report.note else []
     lines += ["", *_histogram(report.histogram), ""]
     if checks := report.verification:
         lines += [f"  verified  {checks.checked:>9,}"]
@@ -38,7 +47,7 @@ def mine_summary(report: "MineReport") -> str:
         lines += [*_annotation(report.annotation), ""]
 
     if not counts.accepted:
-        lines += ["No image was accepted, so the run has no samples. Try a lower --threshold with another --out."]
+        lines += ["No image was accepted, so the run has no samples. Repeat the command with a lower --threshold."]
         lines += ["To see why the best image fell short:", command("explain", report.run, report.best or "")]
     elif report.score_only:
         lines += ["Next, see what makes a score:", command("explain", report.run, report.best or "")]
@@ -50,6 +59,8 @@ def mine_summary(report: "MineReport") -> str:
 
 def augment_summary(report: "MineReport") -> str:
     lines = [f"{report.run}: {counted(report.counts.accepted, 'variant')}, {report.seconds:.1f} s", ""]
+    for reason, count in report.counts.rejected.items():
+        lines.append(f"  rejected  {count:>9,} {reason}  (first: {report.examples[reason]})")
     lines += [*_annotation(report.annotation), ""] if report.annotation else []
     return "\n".join(lines + _next(report.run, report.annotation))
 

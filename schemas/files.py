@@ -15,6 +15,7 @@ from .errors import DetectureError
 
 LOCK = ".detecture.lock"
 PARTIAL, STAGING = ".detecture-partial", ".detecture-staging"
+_DEVICES = "(con|prn|aux|nul|(com|lpt)[0-9¹²³])"
 _DESKTOP_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
@@ -79,6 +80,8 @@ def safe_name(id_: str) -> str:
 
     def escaped(part: str) -> str:
         part = re.sub(r"^\.|[^\w ().,+=-]", lambda m: "".join(f"%{byte:02X}" for byte in m[0].encode()), part) or "%"
+        # Windows keeps these names for devices, whatever their suffix, and takes a last dot or space off a folder's.
+        part = re.sub(rf"(?i)^(?={_DEVICES} *(\.|$)).|[. ]$", lambda m: f"%{ord(m[0]):02X}", part)
         return part if len(part.encode()) <= 200 else f"{part[:40]}%%{zlib.crc32(part.encode()):08x}"
 
     return "/".join(map(escaped, id_.split("/")))

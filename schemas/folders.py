@@ -14,7 +14,12 @@ from .errors import DetectureError, first_problem
 from .files import is_litter, sole_writer, write_file
 
 RUN_MARKER, RESULTS_MARKER, TRAINING_MARKER = "run.json", ".detecture-output.json", "training.json"
+SPARE = ".spare"  # a folder of second copies
 MANIFEST = ".detecture-files.json"  # of a folder that is replaced whole, such as an export
+
+
+class NewerFormat(DetectureError):
+    pass
 
 
 class FolderInfo(Record):
@@ -37,11 +42,13 @@ class FolderInfo(Record):
         try:
             fields = json.loads(path.read_bytes())
             if (stored := fields["format_version"]) > FORMAT_VERSION:
-                raise DetectureError(f"{path} has format version {stored}. Upgrade Detecture to open it.")
+                raise NewerFormat(f"{path} has format version {stored}. Upgrade Detecture to open it.")
             return cls.model_validate(fields)
         except ValidationError as error:
             raise DetectureError(f"{path} does not describe a Detecture {cls.KIND} ({first_problem(error)}).") from None
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, RecursionError):
+            raise DetectureError(f"{path} is damaged or cut short. Restore it, or name another folder.") from None
+        except (KeyError, TypeError):
             raise DetectureError(f"{path} does not describe a Detecture {cls.KIND}. Name another folder.") from None
 
     def write(self, folder: Path) -> None:
@@ -68,7 +75,7 @@ def earlier_work(folder: Path, wanted: Info) -> Info | None:
     if not (folder / wanted.MARKER).exists():
         return None
     earlier = type(wanted).read(folder)
-    if all(name == wanted.MARKER or is_litter(name) for name in os.listdir(folder)):
+    if all(name in (wanted.MARKER, SPARE) or is_litter(name) for name in os.listdir(folder)):
         return None
     had, asked = dict(_flat(earlier.identity())), dict(_flat(json.loads(json.dumps(wanted.identity()))))
     if changed := [name for name in had | asked if had.get(name) != asked.get(name)]:

@@ -1,5 +1,6 @@
 """Reading and writing Parquet files a few rows at a time, so that memory does not follow their size."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -15,7 +16,6 @@ from .records import Annotation, Check
 from .tables import PICTURES
 
 Row = dict[str, Any]
-KeyedRecord = TypeVar("KeyedRecord", Annotation, Check, Decision)
 GROUP_ROWS, GROUP_BYTES = 100, 32 << 20  # what the Hub's viewer reads comfortably
 
 
@@ -23,13 +23,21 @@ def parquet_files(folder: Path) -> list[Path]:
     return sorted(folder.glob("[!.]*.parquet"))
 
 
+class DamagedFile(DetectureError):
+    pass
+
+
 @contextmanager
 def open_parquet(path: Path) -> Iterator[pq.ParquetFile]:
-    with path.open("rb") as file:
-        try:
-            yield pq.ParquetFile(file, page_checksum_verification=True)
-        except (pa.ArrowException, OSError) as error:
-            raise DetectureError(f"{path} is damaged ({error}). Restore it, or delete it and run again.") from None
+    # Arrow's threads must never hold a Python file: releasing one while Python exits aborts the process.
+    try:
+        with pa.OSFile(os.fsencode(path)) as file:
+            yield pq.ParquetFile(file, pre_buffer=False, page_checksum_verification=True)
+    except (PermissionError, MemoryError):
+        raise
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        fault = f"damaged ({str(error).splitlines()[0]})" if path.exists() else "missing"
+        raise DamagedFile(f"{path} is {fault}. Restore it, or delete it and run the command that made it again.") from None
 
 
 def read_rows(path: Path, columns: Sequence[str] | None = None) -> Iterator[Row]:
@@ -81,6 +89,12 @@ class PictureWriter:
         self._writer.write_table(pa.Table.from_pylist(self._rows, self.schema))
         self._rows, self._bytes_flushed = [], self.bytes_added
 
+    def finish(self, metadata: dict[str, str]) -> None:
+        """Write the last rows, and put `metadata` in the file's footer."""
+        self.flush()
+        if self._writer:
+            self._writer.add_key_value_metadata(metadata)
+
 
 @contextmanager
 def picture_writer(path: Path, schema: pa.Schema) -> Iterator[PictureWriter]:
@@ -89,30 +103,3 @@ def picture_writer(path: Path, schema: pa.Schema) -> Iterator[PictureWriter]:
         writer = PictureWriter(path, schema, cleanup)
         yield writer
         writer.flush()
-
-
-class KeyedTable(Generic[KeyedRecord]):
-    """A table that changes after mining: numbered parts in a folder, where the last row for an id wins."""
-
-    def __init__(self, folder: Path, record: type[KeyedRecord], schema: pa.Schema) -> None:
-        self.folder, self.schema = folder, schema
-        self.record: type[KeyedRecord] = record
-
-    def read(self) -> dict[str, KeyedRecord]:
-        return {row["id"]: self.record(**row) for part in parquet_files(self.folder) for row in read_rows(part)}
-
-    def append(self, records: Sequence[KeyedRecord]) -> None:
-        if records:
-            parts = parquet_files(self.folder)
-            self._write(int(parts[-1].stem) + 1 if parts else 1, records)
-
-    def compact(self) -> None:
-        """Merge the parts into one, sorted by id, so that the files do not show how the rows arrived."""
-        later = [part for part in parquet_files(self.folder) if int(part.stem) > 0]
-        if later:
-            self._write(0, [record for _, record in sorted(self.read().items())])
-            for part in later:  # oldest first: whatever a kill leaves still replays to the same rows
-                part.unlink()
-
-    def _write(self, number: int, records: Sequence[KeyedRecord]) -> None:
-        write_rows(self.folder / f"{number:06d}.parquet", (record.model_dump() for record in records), self.schema)

@@ -40,4 +40,6 @@ class RunInfo(FolderInfo):
         return fields | {"public": False} if fields.get("format_version") == 1 else fields
 
     def identity(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", include={"source", "split", "recipe", "augmentation"}) | self.settings
+        """The threshold may change in place."""
+        recipe = self.recipe | {"accept": self.recipe["accept"] | {"threshold": None}}
+        return {"source": self.source, "split": self.split, "recipe": recipe, "augmentation": self.augmentation} | self.settings

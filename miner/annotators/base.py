@@ -78,6 +78,8 @@ def annotate_each(
             return describe(sample).about(sample, name)
         except BadAnswer as bad:
             return bad.about(sample, name)
+        except MemoryError:
+            return BadAnswer("there is not enough memory for it").about(sample, name)
 
     for annotation in map(annotate, samples) if threads == 1 else map_threads(annotate, samples, threads):
         save(annotation)

@@ -54,7 +54,9 @@ class AnnotatorRequest:
             if replacing and kind != "claude":  # it would only ever replace better text
                 raise DetectureError(f"--replace needs a named --annotator here, since {why}.")
         remembered = run.annotator_model if run and run.annotator == kind else None
-        return Choice(kind, why, (self.model or remembered) if kind == "vlm" else None)
+        folder = Path(self.model).expanduser() if self.model else None
+        model = str(folder.resolve()) if folder and folder.is_dir() else self.model  # it must hold from any folder
+        return Choice(kind, why, (model or remembered) if kind == "vlm" else None)
 
     def build(self, choice: Choice, folder: Path) -> Annotator:
         """Claude keeps its ledger in `folder`. Each is imported only when chosen, as their libraries load slowly."""

@@ -27,6 +27,11 @@ class Described:
     bill: Bill = field(default_factory=Bill)
 
     @property
+    def began(self) -> bool:
+        """Whether any sample was answered, or is on its way."""
+        return bool(self.new or self.problems or (self.bill.spending and self.bill.spending.unconfirmed_dollars))
+
+    @property
     def spending(self) -> dict[str, Any] | None:
         return self.bill.spending._asdict() if self.bill.spending else None
 

@@ -15,7 +15,12 @@ from detecture.miner.imaging.photos import decode_photo, encode_jpeg
 from detecture.miner.imaging.rejection import Unusable
 from detecture.miner.runs.engines import choose_engine
 from detecture.miner.runs.report import MineReport, report_of
-from detecture.miner.runs.shard import MinedImage, shard_path
+from typing import NamedTuple
+from .drops import relative_place
+from detecture.miner.runs.stored_shard import MinedImage, StoredShard
+from detecture.schemas.decisions import Decision, decided
+from detecture.schemas.run_files import RunState
+from detecture.schemas.shards import SCORES
 from detecture.miner.runs.writer import claim_run, write_shards
 from detecture.miner.samples import make_sample, pixels_of
 from detecture.miner.sources.corpus import clean_id
@@ -28,7 +33,7 @@ from detecture.miner.support.text import counted
 from detecture.schemas import DetectureError, Run, Sample, tables
 from detecture.schemas.base import digest_of
 from detecture.schemas.parquet import Row, parquet_files, read_rows
-from detecture.schemas.run import SAMPLES, SCORES
+from detecture.schemas.run import VARIANT_MARK
 
 from .blending import blend, soft_regions
 
@@ -61,102 +66,121 @@ def augment(
     strengths = sorted({float(strength) for strength in strengths})
     if not strengths or not all(0 < strength <= 1 for strength in strengths) or seed < 0:
         raise DetectureError("Each --strength must be above 0 and at most 1, and --seed must not be negative.")
-    digests = {sample.id: sample.digest for sample in source.samples(pictures=False)}
-    if not digests:
+    scenes = _scenes(source)
+    if not scenes:
         raise DetectureError(f"{run} has no samples to augment.")
-    files = _readable_textures(textures, max(len(sample.regions) for sample in source.samples(pictures=False)))
-    textures_stamp = digest_of(ascii([(file.name, file.stamp()) for file in files]).encode())
-
-    shards: list[AugmentShard] = []
-    for path in parquet_files(source.path / SAMPLES):
-        ids = [row["id"] for row in read_rows(path, ["id"]) if row["id"] in digests]
-        for start in range(0, len(ids), SHARD_SIZE):
-            some = {id_: digests[id_] for id_ in ids[start : start + SHARD_SIZE]}
-            place = source.path.resolve(), int(path.stem)
-            shards.append(AugmentShard(len(shards), *place, some, files, textures_stamp, strengths, seed))
+    stamps = _readable_textures(textures, max(len(sample.regions) for sample in source.samples(pictures=False)))
+    files = sorted(stamps)
+    stamp = digest_of(ascii([stamps[file] for file in files]).encode())[:16]
+    tasks = [Variant(variant_id(scene.id, strength), scene.base_id, scene, strength) for scene in scenes for strength in strengths]
+    named = source.path if source.path.name not in ("", "..") else source.path.resolve()
+    folder = Path(out).expanduser() if out else Path(f"{named}-augmented")
     names = digest_of(ascii([file.name for file in files]).encode())[:16]
-    info = source.info.replace(
+    wanted = RunState(
+        **source.info.model_dump(include={"source", "split", "terms", "labelled_by", "recipe", "settings"}),
         tool_version=version("detecture"),
         root=clean_id(str(source.path.resolve())),
+        source_run=relative_place(source.path, folder),
         public=False,  # the textures may be the user's own
         augmentation={"strengths": strengths, "seed": seed, "textures": len(files), "texture_names": names},
         annotator="none",
-        annotator_model=None,
-        counts=None,
     )
-    folder = (
-        Path(out).expanduser()
-        if out
-        else Path(f"{source.path if source.path.name else source.path.resolve()}-augmented")
-    )
+    maker = VariantMaker(source.path.resolve(), SHARD_SIZE * len(strengths), files, stamp, seed)
     where = choose_engine(engine, workers, ray_address)
-    with claim_run(folder, info, request) as variants:
-        write_shards(variants, info, shards, where, "Augmenting")
-        return report_of(variants, describe_run(variants, request), None, started)
+    with claim_run(folder, wanted, request) as variants:
+        made = write_shards(variants, wanted, tasks, maker, where, "Augmenting")
+        variants.update(withheld=sorted(variants.withheld_variants()))
+        return report_of(variants, made, describe_run(variants, request), None, started)
 
 
-@dataclass(frozen=True)
-class AugmentShard:
-    number: int
+class Scene(NamedTuple):
+    """A sample of the source run, as it was reviewed."""
+
+    id: str
+    base_id: str
+    digest: str
+    shard: int
+    decision: Decision | None
+
+
+class Variant(NamedTuple):
+    id: str
+    base_id: str
+    scene: Scene
+    strength: float
+
+
+@dataclass
+class VariantMaker:
     root: Path  # the source run
-    source_shard: int
-    digests: dict[str, str]  # of the samples to vary, by id
+    shard_size: int
     textures: Sequence[File]
     textures_stamp: str
-    strengths: Sequence[float]
     seed: int
+    _shard: tuple[int, StoredShard] | None = None
 
-    @property
-    def ids(self) -> list[str]:
-        return [variant_id(id_, strength) for id_ in self.digests for strength in self.strengths]
+    def name(self, variant: Variant) -> None:
+        return None
 
-    def fingerprint(self) -> str:
-        return digest_of(ascii((self.digests, self.textures_stamp)).encode())
+    def stamp(self, variant: Variant) -> str:
+        return self.key(variant, True)
 
-    def mined_images(self) -> Iterator[MinedImage]:
-        scores = {row["id"]: row for row in self._rows(SCORES)}
-        for sample in map(tables.sample_from_row, self._rows(SAMPLES)):
-            for variant in self._variants(sample):
-                yield MinedImage(scores[sample.id] | {"id": variant.id}, variant)
+    def key(self, variant: Variant, with_pictures: bool) -> str:
+        """It starts with the sample's digest, by which `Run` tells that a variant is out of step."""
+        return f"{variant.scene.digest}:{self.textures_stamp}"
 
-    def _rows(self, table: str) -> Iterator[Row]:
-        return (row for row in read_rows(shard_path(self.root, table, self.source_shard)) if row["id"] in self.digests)
+    def make(self, variant: Variant, with_pictures: bool = False) -> MinedImage:
+        scene = variant.scene
+        if not self._shard or self._shard[0] != scene.shard:
+            self._shard = scene.shard, StoredShard(self.root, scene.shard)
+        row, sample, _ = self._shard[1].image(scene.id)
+        assert sample
+        photo, labels = pixels_of(decided(sample, scene.decision) if scene.decision else sample)
+        random = np.random.default_rng([self.seed, int(digest_of(variant.id.encode()), 16)])
+        order = random.choice(len(self.textures), int(labels.max()), replace=False)
+        textures = [decode_photo(self.textures[index].read(), 2 * max(labels.shape)) for index in order]
+        image = encode_jpeg(blend(photo, soft_regions(labels), textures, variant.strength, random))
+        made = make_sample(variant.id, image, labels, score=sample.score, base_id=sample.base_id)
+        return MinedImage(row | {"id": variant.id, "accepted": True, "reason": None}, made, self.key(variant, True))
 
-    def _variants(self, sample: Sample) -> Iterator[Sample]:
-        photo, labels = pixels_of(sample)
-        regions = soft_regions(labels)
-        for strength in self.strengths:
-            id_ = variant_id(sample.id, strength)
-            random = np.random.default_rng([self.seed, int(digest_of(id_.encode()), 16)])
-            order = random.choice(len(self.textures), len(sample.regions), replace=False)
-            textures = [decode_photo(self.textures[index].read(), 2 * max(labels.shape)) for index in order]
-            image = encode_jpeg(blend(photo, regions, textures, strength, random))
-            yield make_sample(id_, image, labels, score=sample.score, base_id=sample.base_id)
+    def judged(self, row: Row) -> Row:
+        return row
+
+    def wants_pictures(self, row: Row) -> bool:
+        return row["accepted"]
 
 
 def variant_id(id_: str, strength: float) -> str:
-    return f"{id_}_blend{100 * strength:g}"
+    return f"{id_}{VARIANT_MARK}{100 * strength:g}"
 
 
-def _readable_textures(folder: str | Path, needed: int) -> list[File]:
-    def fault(file: File) -> tuple[File, str | None]:
+def _scenes(source: Run) -> list[Scene]:
+    decisions = source.decisions.read()
+    shards = {row["id"]: int(path.stem) for path in source.shards(SCORES) for row in read_rows(path, ["id"])}
+    samples = source.samples(pictures=False)
+    return [Scene(one.id, one.base_id, one.digest, shards[one.id], decisions.get(one.id)) for one in samples]
+
+
+def _readable_textures(folder: str | Path, needed: int) -> dict[File, object]:
+    """Each with its stamp."""
+
+    def checked(file: File) -> tuple[File, object]:
         try:
             decode_photo(file.read(), 32)
         except (Unusable, OSError) as error:
-            return file, str(error)
-        return file, None
+            say(f"Skipping the texture {file.name}: {error}.")
+            return file, None
+        return file, file.stamp(exact=True)
 
-    files, readable = photos_in(folder), []
+    files, readable = photos_in(folder), {}
     with progress("Checking textures", len(files)) as advance:
-        for file, why in map_threads(fault, files):
+        for file, stamp in map_threads(checked, files):
             advance(1)
-            if why:
-                say(f"Skipping the texture {file.name}: {why}.")
-            else:
-                readable.append(file)
+            if stamp:
+                readable[file] = stamp
     if len(readable) < needed:
         raise DetectureError(
             f"{folder} holds {counted(len(readable), 'readable photo')}. "
             f"It takes {needed}, so that no two regions of a scene get the same texture."
         )
-    return sorted(readable)
+    return readable

@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import partial
@@ -16,9 +16,10 @@ import cloudpickle
 from detecture.miner.support.parallel import cores, map_unordered
 from detecture.schemas import DetectureError
 
-from .shard import Shard, process_shard
+from .shard import Shard, ShardNews, process_shard
 
-Engine = Callable[[Path, Sequence[Shard]], Iterator[int]]  # yields each finished shard's size
+MOST_ON_WINDOWS = 61  # workers: it can wait on no more handles
+Engine = Callable[[Path, Sequence[Shard]], Generator[ShardNews, None, None]]
 
 
 def choose_engine(engine: str, workers: int | None, address: str | None = None) -> Engine:
@@ -35,14 +36,15 @@ def choose_engine(engine: str, workers: int | None, address: str | None = None) 
     return partial(_on_this_machine, workers=workers or cores())
 
 
-def _on_this_machine(run: Path, shards: Sequence[Shard], workers: int) -> Iterator[int]:
-    workers = min(workers, len(shards))
+def _on_this_machine(run: Path, shards: Sequence[Shard], workers: int) -> Generator[ShardNews, None, None]:
+    workers = min(workers, len(shards), MOST_ON_WINDOWS if sys.platform == "win32" else workers)
     return _in_pool(run, shards, workers) if workers > 1 else (process_shard(run, shard) for shard in shards)
 
 
-def _in_pool(run: Path, shards: Sequence[Shard], workers: int) -> Iterator[int]:
+def _in_pool(run: Path, shards: Sequence[Shard], workers: int) -> Generator[ShardNews, None, None]:
     # Forking spares each worker the imports, and spares a user's script the `__main__` guard.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    others = set(multiprocessing.active_children())
     with ProcessPoolExecutor(workers, context, initializer=_follow_parent) as pool:
         try:
             yield from map_unordered(pool, partial(_process_pickled, run), map(cloudpickle.dumps, shards), 2 * workers)
@@ -51,9 +53,13 @@ def _in_pool(run: Path, shards: Sequence[Shard], workers: int) -> Iterator[int]:
                 "A worker process was killed, perhaps for want of memory. Run the command again to resume, "
                 "with fewer --workers if it recurs."
             ) from None
+        except (KeyboardInterrupt, GeneratorExit):  # a shard may take minutes, and a kill loses nothing that is done
+            for worker in set(multiprocessing.active_children()) - others:
+                worker.kill()
+            raise
 
 
-def _process_pickled(run: Path, shard: bytes) -> int:
+def _process_pickled(run: Path, shard: bytes) -> ShardNews:
     """A shard holds the function that judges its masks, which the standard pickle cannot carry."""
     return process_shard(run, cloudpickle.loads(shard))
 

@@ -4,7 +4,7 @@ import logging
 import os
 import socket
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from itertools import islice
 from pathlib import Path
@@ -14,21 +14,25 @@ from detecture.miner.support.progress import say
 from detecture.schemas import DetectureError
 from detecture.schemas.folders import RUN_MARKER
 
-from .shard import Shard, process_shard
+from .shard import Shard, ShardNews, process_shard
 
+LOOK_SECONDS = 1.0  # between looks at the size of the cluster
 RETRIES = 5  # for a shard whose worker or node died
 
 
-def on_ray(run: Path, shards: Iterable[Shard], workers: int | None, address: str | None) -> Iterator[int]:
+def on_ray(run: Path, shards: Iterable[Shard], workers: int | None, address: str | None) -> Generator[ShardNews, None, None]:
     """An `Engine`. `workers` is the size of a local cluster, or the most shards at a time on one that is joined."""
     with _connected(workers, address) as ray:
         task, shards = ray.remote(max_retries=RETRIES)(_process_on_node), iter(shards)
-        window = workers or 2 * int(ray.cluster_resources().get("CPU", 1))
         running: list[Any] = []
+
+        def room() -> int:  # asked again and again, since a cluster may grow
+            return max(0, (workers or 2 * max(1, int(ray.cluster_resources().get("CPU", 1)))) - len(running))
+
         try:
-            while running := running + [task.remote(run, shard) for shard in islice(shards, window - len(running))]:
-                [finished], running = ray.wait(running)
-                yield ray.get(finished)
+            while running := running + [task.remote(run, shard) for shard in islice(shards, room())]:
+                finished, running = ray.wait(running, timeout=LOOK_SECONDS)
+                yield from ray.get(finished)
         except ray.exceptions.RayTaskError as error:
             if isinstance(error.cause, DetectureError | OSError):
                 raise error.cause from None
@@ -91,8 +95,8 @@ def _require_listening(address: str | None) -> None:
         socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
 
 
-def _process_on_node(run: Path, shard: Shard) -> int:
-    if not (run / RUN_MARKER).exists() or (shard.root and not shard.root.exists()):
+def _process_on_node(run: Path, shard: Shard) -> ShardNews:
+    if not (run / RUN_MARKER).exists() or (shard.maker.root and not shard.maker.root.exists()):
         raise DetectureError(
             f"The Ray node {socket.gethostname()} cannot see {run} or the corpus. Nodes must share a file system."
         )

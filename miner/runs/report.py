@@ -12,6 +12,10 @@ from detecture.miner.stages.describing import AnnotateReport
 from detecture.schemas import Run
 from detecture.schemas.run_info import Counts
 
+from collections import Counter
+from detecture.miner.stages.recipe import Accept
+from detecture.schemas.shards import SCORES, read_footer
+from .explanation import VOID_COLUMNS, note_on_void
 from .verification import VerifyReport
 
 BINS = 10
@@ -24,6 +28,10 @@ class MineReport:
     threshold: float
     score_only: bool
     counts: Counts
+    mined: int  # images whose files this call read and scored
+    kept: dict[str, str]  # stored images whose source can no longer be read, and why
+    reassigned: dict[str, int]  # pixels of the samples that stage 1 gave to another class, by their own class
+    note: str | None  # on a corpus that its recipe does not suit
     examples: dict[str, str]  # for each fault in the files, the first such file
     histogram: list[int]  # images whose score is in 0-10, 10-20, ... 90-100
     best: str | None  # the id with the highest score
@@ -33,7 +41,7 @@ class MineReport:
 
 
 def report_of(
-    run: Run, annotation: AnnotateReport | None, verification: VerifyReport | None, started: float
+    run: Run, mined: int, annotation: AnnotateReport | None, verification: VerifyReport | None, started: float
 ) -> MineReport:
     """If describing was stopped, the report is raised with the reason."""
     assert run.info.counts
@@ -42,11 +50,15 @@ def report_of(
     reasons = table["reason"].to_pylist()
     faults = [reason for reason in run.info.counts.rejected if reason not in SCORED]
     report = MineReport(
-        run=run.path,
+        run=run.home,
         recipe=run.info.recipe["name"],
         threshold=run.info.recipe["accept"]["threshold"],
         score_only=run.score_only,
         counts=run.info.counts,
+        mined=mined,
+        kept={} if run.info.augmentation else _kept(run),
+        reassigned=_reassigned(run),
+        note=None if run.info.augmentation else note_on_void(run.scores(VOID_COLUMNS), Accept(**run.info.recipe["accept"])),
         examples={reason: table["detail"][reasons.index(reason)].as_py() for reason in faults},
         histogram=np.histogram(scores[~np.isnan(scores)], BINS, (0, 100))[0].tolist(),
         best=table["id"][int(np.nanargmax(scores))].as_py(),
@@ -55,5 +67,17 @@ def report_of(
         seconds=time.monotonic() - started,
     )
     if annotation and annotation.stopped:
-        raise AnnotationStopped(f"{annotation.stopped} The mined shards are kept in {run.path}.", report)
+        raise AnnotationStopped(f"{annotation.stopped} The mined shards are kept in {run.home}.", report)
     return report
+
+
+def _kept(run: Run) -> dict[str, str]:
+    return {id_: why for path in run.shards(SCORES) for id_, why in read_footer(path)[0].kept.items()}
+
+
+def _reassigned(run: Run) -> dict[str, int]:
+    table, pixels = run.scores(["accepted", "reassigned"]), Counter[str]()
+    for accepted, losses in zip(*table.to_pydict().values(), strict=True):
+        for loss in (accepted and losses) or ():
+            pixels[loss["class_name"] or f"class {loss['class_id']}"] += loss["pixels"]
+    return dict(pixels.most_common())

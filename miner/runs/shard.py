@@ -1,58 +1,208 @@
-"""A shard: the unit of work and of resuming."""
+"""A shard: the unit of work and of resuming. A stored sample gives way only to its finished successor."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, Protocol
 
-from detecture.schemas import Sample, tables
+from detecture.miner.imaging.rejection import Reason, Unusable
+from detecture.schemas import tables
+from detecture.schemas.base import digest_of
 from detecture.schemas.parquet import Row, picture_writer, write_rows
-from detecture.schemas.run import NEAR_MISSES, SAMPLES, SCORES
 from detecture.schemas.scores import SCORES_SCHEMA
+from detecture.schemas.shards import FINGERPRINT, FOOTER, NEAR_MISSES, PICTURE_TABLES, SAMPLES, SCORES, Footer, shard_path
 
-FINGERPRINT = b"detecture.fingerprint"
+from .stored_shard import MinedImage, StoredShard
+
+GONE = "its files are no longer in the source"
+DAMAGED = "damaged"  # the run's folder for files that were made again
+Task = Any  # one image to make: a named tuple with an `id` and a `base_id`
 
 
-class MinedImage(NamedTuple):
-    row: Row  # of the scores table
-    sample: Sample | None = None  # for an accepted image or a near miss
-
-
-class Shard(Protocol):
-    """A fixed list of images, and all that is needed to process them in another process."""
-
-    @property
-    def number(self) -> int: ...
+class Maker(Protocol):
+    """Turns tasks into images, in any process. `key` and `make` raise `Unusable` for a task whose files are bad."""
 
     @property
     def root(self) -> Path | None:
-        """Where its inputs lie."""
+        """Where the inputs lie."""
 
     @property
-    def ids(self) -> Sequence[str]: ...
+    def shard_size(self) -> int: ...
+
+    def name(self, task: Task) -> str | None:
+        """Of its photo's file, by which a task is known again if its id should change."""
+
+    def stamp(self, task: Task) -> object:
+        """Cheap to get, and changes whenever the inputs do."""
+
+    def key(self, task: Task, with_pictures: bool) -> str:
+        """The `key` that `make` would give. It changes only with the inputs' content."""
+
+    def make(self, task: Task, with_pictures: bool = False) -> MinedImage:
+        """It has pictures if it `wants_pictures`, and also if they are asked for."""
+
+    def judged(self, row: Row) -> Row:
+        """A stored row of scores, accepted or rejected as it would be now."""
+
+    def wants_pictures(self, row: Row) -> bool: ...
+
+
+@dataclass(frozen=True)
+class Shard:
+    number: int
+    maker: Maker
+    tasks: dict[str, Task | None]  # by id; None for a stored image that the source no longer lists
 
     def fingerprint(self) -> str:
-        """Changes whenever the inputs do."""
+        stamps = [self.maker.stamp(task) if task else id_ for id_, task in self.tasks.items()]
+        return digest_of(ascii(stamps).encode())
 
-    def mined_images(self) -> Iterator[MinedImage]: ...
+    def is_settled(self, stored: StoredShard) -> bool:
+        """Whether the files are whole, and each image lies in the table where the present threshold puts it."""
+        if stored.damaged or list(stored.verdicts) != list(self.tasks):
+            return False
+        for id_, row in stored.verdicts.items():
+            table = stored.table_of(id_)
+            if self.maker.judged(row) != row or (table != _table_for(row) if table else self.maker.wants_pictures(row)):
+                return False
+        return True
 
 
-def shard_path(run: Path, table: str, number: int) -> Path:
-    return run / table / f"{number:06d}.parquet"
+@dataclass
+class ShardNews:
+    """What processing a shard changed. The lists hold ids."""
+
+    number: int
+    size: int
+    mined: int = 0  # images whose files were read and scored
+    changed: list[str] = field(default_factory=list)  # samples whose successor has other content, or is rejected
+    lost: list[str] = field(default_factory=list)  # samples that neither the run's files nor the source still hold
+    rebuilt: list[Path] = field(default_factory=list)
+    fingerprint: str | None = None  # set if the inputs proved to be the same, so that nothing was written
 
 
-def process_shard(run: Path, shard: Shard) -> int:
-    """Write a shard's files, and return how many images it had. The scores come last, and mark it as done."""
+def process_shard(run: Path, shard: Shard) -> ShardNews:
     fingerprint = shard.fingerprint()  # taken first, so that a file that changes meanwhile is noticed next time
-    rows = []
-    with ExitStack() as files:
-        samples, near_misses = (
-            files.enter_context(picture_writer(shard_path(run, table, shard.number), tables.SAMPLES))
-            for table in (SAMPLES, NEAR_MISSES)
+    stored, news = StoredShard(run, shard.number), ShardNews(shard.number, len(shard.tasks))
+    if fingerprint == stored.fingerprint:
+        same = {id_ for id_, row in stored.verdicts.items() if row["score"] is not None} - stored.footer.kept.keys()
+    else:
+        same = {id_ for id_ in stored.footer.keys if _is_unchanged(shard, stored, id_)}
+    if stored.verdicts and shard.is_settled(stored) and not stored.footer.kept and _nothing_to_mine(shard, stored, same):
+        news.fingerprint = fingerprint
+        return news
+    news.rebuilt = list(stored.damaged)
+    for path in stored.damaged:
+        (run / DAMAGED).mkdir(exist_ok=True)
+        path.replace(run / DAMAGED / f"{path.parent.name}-{path.name}")
+    kept: dict[str, str] = {}
+    _write(run, shard, stored, _images(shard, stored, same, kept, news), kept, fingerprint)
+    return news
+
+
+def _is_unchanged(shard: Shard, stored: StoredShard, id_: str) -> bool:
+    task, has_pictures = shard.tasks.get(id_), id_ in stored.pictures.places
+    try:
+        return bool(task) and shard.maker.key(task, has_pictures) == stored.footer.keys[id_]
+    except Unusable:
+        return False
+
+
+def _nothing_to_mine(shard: Shard, stored: StoredShard, same: set[str]) -> bool:
+    """Every image is as it was, or has the very fault that it had."""
+
+    def has_its_old_fault(id_: str, task: Task | None) -> bool:
+        return bool(task and stored.verdicts[id_]["score"] is None) and (
+            _made(shard, task).row.items() <= stored.rows[id_].items()
         )
-        for row, sample in shard.mined_images():
-            rows.append(row)
-            if sample:
-                (samples if row["accepted"] else near_misses).add(tables.sample_to_row(sample))
-    write_rows(shard_path(run, SCORES, shard.number), rows, SCORES_SCHEMA.with_metadata({FINGERPRINT: fingerprint}))
-    return len(rows)
+
+    return all(id_ in same or has_its_old_fault(id_, task) for id_, task in shard.tasks.items())
+
+
+def _images(
+    shard: Shard, stored: StoredShard, same: set[str], kept: dict[str, str], news: ShardNews
+) -> Iterator[MinedImage]:
+    """Each image of the shard: as it is stored if its inputs are the same or cannot be read, and otherwise made."""
+    for id_, task in shard.tasks.items():
+        has_pictures = id_ in stored.pictures.places
+        if id_ in same and (has_pictures or not shard.maker.wants_pictures(shard.maker.judged(stored.rows[id_]))):
+            yield _rejudged(shard, stored.image(id_))
+            continue
+        image = _made(shard, task, has_pictures) if task else None
+        was_sample = stored.table_of(id_) == SAMPLES or stored.verdicts.get(id_, {}).get("accepted")
+        if image and image.key:
+            news.mined += 1
+            if has_pictures and _differs(image, stored, shard.maker):
+                news.changed.append(id_)
+            yield image
+        elif has_pictures:
+            kept[id_] = image.row["detail"] if image else GONE
+            yield _rejudged(shard, stored.image(id_))
+        else:
+            if was_sample and shard.maker.wants_pictures(stored.verdicts[id_]):
+                news.lost.append(id_)
+            if image:
+                yield image
+
+
+def _made(shard: Shard, task: Task, with_pictures: bool = False) -> MinedImage:
+    try:
+        return shard.maker.make(task, with_pictures)
+    except Unusable as fault:
+        reason, detail = fault.reason, fault.detail
+    except MemoryError:
+        reason, detail = Reason.TOO_LARGE, f"{shard.maker.name(task) or task.id}: there is not enough memory for it"
+    return MinedImage({"id": task.id, "accepted": False, "reason": reason, "detail": detail})
+
+
+def _differs(new: MinedImage, stored: StoredShard, maker: Maker) -> bool:
+    """Whether a successor has other content, or has lost the acceptance that its predecessor would still have."""
+    old = stored.rows.get(new.row["id"], new.row)
+    was_accepted, old_digest = maker.judged(old)["accepted"], stored.pictures[new.row["id"]].digest
+    return (was_accepted and not new.row["accepted"]) or (new.sample is not None and new.sample.digest != old_digest)
+
+
+def _rejudged(shard: Shard, image: MinedImage) -> MinedImage:
+    return image._replace(row=shard.maker.judged(image.row))
+
+
+def _table_for(row: Row) -> str:
+    return SAMPLES if row["accepted"] else NEAR_MISSES
+
+
+def _write(
+    run: Path, shard: Shard, stored: StoredShard, images: Iterator[MinedImage], kept: dict[str, str], fingerprint: str
+) -> None:
+    """The scores come last, and mark the shard as done."""
+    names = stored.footer.names | {id_: shard.maker.name(task) for id_, task in shard.tasks.items() if task and id_ not in kept}
+    done: list[MinedImage] = []
+    tabled: dict[str, list[MinedImage]] = {table: [] for table in PICTURE_TABLES}
+    paths = {table: shard_path(run, table, shard.number) for table in PICTURE_TABLES}
+    with ExitStack() as to_samples, ExitStack() as to_near_misses:
+        stacks = {SAMPLES: to_samples, NEAR_MISSES: to_near_misses}
+        writers = {table: stacks[table].enter_context(picture_writer(paths[table], tables.SAMPLES)) for table in paths}
+        for image in images:
+            done.append(image._replace(sample=None) if image.sample else image)
+            if image.sample:
+                writers[_table_for(image.row)].add(tables.sample_to_row(image.sample))
+                tabled[_table_for(image.row)].append(done[-1])
+        for table, writer in writers.items():
+            rows = {image.row["id"]: image.row for image in tabled[table]}
+            writer.finish({FOOTER: _footer(tabled[table], names).replace(rows=rows).model_dump_json()})
+        # The file that gains is replaced first, so that a kill leaves every picture in one file or the other.
+        samples_gain = any(stored.table_of(image.row["id"]) == NEAR_MISSES for image in tabled[SAMPLES])
+        for table in PICTURE_TABLES if samples_gain else PICTURE_TABLES[::-1]:
+            stacks[table].close()
+            if not tabled[table]:
+                paths[table].unlink(missing_ok=True)
+    metadata = {FINGERPRINT: fingerprint, FOOTER: _footer(done, names).replace(kept=kept).model_dump_json()}
+    write_rows(shard_path(run, SCORES, shard.number), (image.row for image in done), SCORES_SCHEMA.with_metadata(metadata))
+
+
+def _footer(images: Sequence[MinedImage], names: dict[str, str | None]) -> Footer:
+    by_id = {image.row["id"]: image for image in images}
+    return Footer(
+        names={id_: names.get(id_) for id_ in by_id},
+        keys={id_: image.key for id_, image in by_id.items() if image.key},
+    )

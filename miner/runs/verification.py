@@ -34,7 +34,8 @@ def verify(run: str | Path, verifier: Verifier) -> VerifyReport:
 
 def verify_run(run: Run, verifier: Verifier) -> VerifyReport:
     """`verify`, for a caller that holds the run's lock."""
-    wanted = {sample.id for sample in run.all_samples(pictures=False) if sample.regions[0].mixture is None}
+    checked = {(check.id, check.digest) for check in run.checks.read().values()}
+    wanted = {one.id for one in run.mined_samples(pictures=False) if (one.id, one.digest) not in checked}
     if wanted:
         _check(run, verifier, wanted)
     run.checks.compact()

@@ -1,107 +1,147 @@
-"""Starting or resuming a run: which shards are still to do, and what must never be written over."""
+"""Starting or resuming a run: which shards are still to do, and what the user must be told of them."""
 
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from detecture.miner.annotators.choice import AnnotatorRequest
 from detecture.miner.imaging.rejection import SCORED
 from detecture.miner.support.progress import progress, say
 from detecture.miner.support.text import counted
-from detecture.schemas import DetectureError, Run, RunInfo
-from detecture.schemas.folders import RUN_MARKER, claim_folder
-from detecture.schemas.parquet import open_parquet, parquet_files, read_rows
-from detecture.schemas.run import NEAR_MISSES, SAMPLES, SCORES
+from detecture.schemas import DetectureError, Run
+from detecture.schemas.folders import RUN_MARKER, SPARE, claim_folder
+from detecture.schemas.parquet import read_rows
+from detecture.schemas.run_files import RunState, stray, table_files
 from detecture.schemas.run_info import Counts
+from detecture.schemas.shards import PICTURE_TABLES, SCORES, read_scores, shard_path
 
 from .engines import Engine
-from .shard import FINGERPRINT, Shard, shard_path
+from .planning import StoredImages, plan_shards
+from .shard import Maker, Shard, ShardNews, Task
+from .stored_shard import StoredShard
+
+TABLES = SCORES, *PICTURE_TABLES
+COMPARED = 20  # images, to tell a corpus that was moved from another one
+
+
+def stored_state(folder: Path) -> RunState | None:
+    return RunState.read(folder) if any((home / RUN_MARKER).exists() for home in (folder, folder / SPARE)) else None
 
 
 @contextmanager
-def claim_run(folder: Path, info: RunInfo, request: AnnotatorRequest) -> Iterator[Run]:
-    """The run in a folder, new or made with these same settings, for this process alone."""
-    with claim_folder(folder, info) as stored:
-        if "none" not in (request.kind, stored.annotator) and request.kind not in ("auto", stored.annotator):
-            raise DetectureError(
-                f"{folder} holds a run described by {stored.annotator}. Choose another --out, "
-                f"or change its descriptions with `annotate {folder} --annotator {request.kind} --replace`."
-            )
-        yield Run(folder)
+def claim_run(folder: Path, wanted: RunState, request: AnnotatorRequest) -> Iterator[Run]:
+    """The run in a folder, new or made with these same settings, for this process alone.
+
+    A dry run on an existing run gets a copy of it, so that another threshold can be tried at no risk.
+    """
+    existed = stored_state(folder)
+    with claim_folder(folder, wanted):
+        run = Run(folder)
+        described_by = run.info.annotator
+        if "none" not in (request.kind, described_by) and request.kind not in ("auto", described_by):
+            if any(annotation.descriptions for annotation in run.annotations.read().values()):
+                raise DetectureError(
+                    f"{folder} holds a run described by {described_by}. Choose another --out, "
+                    f"or change its descriptions with `annotate {folder} --annotator {request.kind} --replace`."
+                )
+        if not (request.dry_run and existed):
+            yield run
+            return
+        with TemporaryDirectory(dir=folder.resolve().parent, prefix=".detecture-") as scratch:
+            copy = Run(shutil.copytree(folder, scratch, ignore=shutil.ignore_patterns("review", ".*"), dirs_exist_ok=True))
+            copy.home = folder
+            yield copy
 
 
-def write_shards(run: Run, info: RunInfo, shards: Sequence[Shard], engine: Engine, label: str) -> None:
-    """Process the shards that are missing or whose inputs changed, then record the counts."""
-    written = {int(path.stem) for path in parquet_files(run.path / SCORES)}
-    done = {shard.number for shard in shards if shard.number in written and _is_current(run, shard)}
-    if stale := written - done:
-        _require_no_loss(run, info, shards, stale)
-        say(f"Source files changed since {run.path} was written: redoing {counted(len(stale), 'shard')}.")
-    todo = [shard for shard in shards if shard.number not in done]
-    if todo or stale:
-        run.update(counts=None, root=info.root, public=info.public)
-        for table in (SCORES, SAMPLES, NEAR_MISSES):  # the scores first, as they mark a shard as done
-            for path in parquet_files(run.path / table):
-                if int(path.stem) not in done:
-                    path.unlink()
-        total = sum(len(shard.ids) for shard in shards)
-        with progress(label, total, total - sum(len(shard.ids) for shard in todo)) as advance:
-            for size in engine(run.path.resolve(), todo):
-                advance(size)
+def write_shards(run: Run, wanted: RunState, tasks: Sequence[Task], maker: Maker, engine: Engine, label: str) -> int:
+    """Bring the shards into line with the source and the threshold. Returns how many images were made."""
+    _refuse_strays(run)
+    stored = StoredImages(run.path)
+    shards = plan_shards(stored, tasks, maker, None if wanted.augmentation else wanted.settings["limit"])
+    if wanted.root != run.info.root:
+        _require_same_source(run, stored, shards)
+    todo = [shard for shard in shards if not _is_current(run, shard)]
+    missing = [run.path / table / name for table in TABLES for name in run.info.files.get(table, ())]
+    missing = [path for path in missing if run.info.counts and not path.exists()]
+    unchanged = run.info.unchanged_shards.copy()
+    for shard in todo:
+        unchanged.pop(shard.number, None)
+    before, threshold = (state.recipe["accept"]["threshold"] for state in (run.info, wanted))
+    if before != threshold and not wanted.augmentation:
+        say(f"The threshold goes from {before:g} to {threshold:g}. Samples that leave keep their descriptions and decisions.")
+    present = wanted.model_dump(include={"recipe", "root", "public", "terms", "source_options", "source_run"})
+    if todo or missing or present != run.info.model_dump(include=set(present)):
+        run.update(**present, counts=None, unchanged_shards=unchanged)
+
+    news: list[ShardNews] = []
+    total = sum(len(shard.tasks) for shard in shards)
+    try:
+        done = total - sum(len(shard.tasks) for shard in todo)
+        with progress(label, total, done) as advance, closing(engine(run.path.resolve(), todo)) as finished:
+            for one in finished:
+                news.append(one)
+                advance(one.size)
+    finally:
+        _tell(news, missing)
     if run.info.counts is None:
-        run.update(counts=_count(run))
+        counts, unchanged = _count(run), unchanged | {one.number: one.fingerprint for one in news if one.fingerprint}
+        files = {table: [path.name for path in table_files(run.path / table)] for table in TABLES}
+        run.update(counts=counts, files=run.info.files | files, unchanged_shards=unchanged)
+    return sum(one.mined for one in news)
+
+
+def _refuse_strays(run: Run) -> None:
+    """A numbered file that a finished run does not list may be another run's."""
+    for table in TABLES if run.info.counts else ():
+        for path in table_files(run.path / table):
+            if path.name not in run.info.files.get(table, [path.name]):
+                raise stray(path)
 
 
 def _is_current(run: Run, shard: Shard) -> bool:
-    """Whether a shard's files are all there, and were made from the inputs as they are now."""
-    try:
-        with open_parquet(shard_path(run.path, SCORES, shard.number)) as file:
-            fingerprint = file.schema_arrow.metadata[FINGERPRINT].decode()
-            has_samples = any(file.read(["accepted"], use_threads=False)["accepted"].to_pylist())
-    except DetectureError:
-        return False
-    if has_samples and not run.score_only and not shard_path(run.path, SAMPLES, shard.number).exists():
-        return False
-    return fingerprint == shard.fingerprint()
+    stored = StoredShard(run.path, shard.number)
+    fingerprints = stored.fingerprint, run.info.unchanged_shards.get(shard.number)
+    return shard.is_settled(stored) and shard.fingerprint() in fingerprints
 
 
-def _require_no_loss(run: Run, info: RunInfo, shards: Sequence[Shard], stale: set[int]) -> None:
-    """Files that changed in place are mined again. Files that vanished, and another corpus, are refused."""
-    ids = {id_ for shard in shards for id_ in shard.ids}
-    paths = [path for path in parquet_files(run.path / SAMPLES) if int(path.stem) in stale]
-    digests = {row["id"]: row["digest"] for path in paths for row in read_rows(path, ["id", "digest"])}
-    if gone := sorted(digests.keys() - ids):
-        raise DetectureError(
-            f"The source has changed: it lacks {counted(len(gone), 'sample')} that {run.path} holds, "
-            f"such as {gone[0]}. Put the files back, or choose another --out."
-        )
-    if info.root == run.info.root:
-        return
-    for number in sorted(stale):  # the corpus may only have been moved or unpacked
-        stored = read_rows(shard_path(run.path, SCORES, number), ["id", "score"])
-        had = [(row["id"], row["score"], digests.get(row["id"])) for row in stored]
-        mined_images = shards[number].mined_images() if number < len(shards) else ()
-        found = [(r["id"], r.get("score"), s.digest if s and r["accepted"] else None) for r, s in mined_images]
-        if had != found:
-            raise DetectureError(f"{run.path} was made from other files, in {run.info.root}. Choose another --out.")
+def _require_same_source(run: Run, stored: StoredImages, shards: Sequence[Shard]) -> None:
+    """The source may have been moved, copied or unpacked. If most images differ, it is another one."""
+    known = [(id_, shard) for shard in shards for id_ in shard.tasks if id_ in stored.shards]
+    some = known[:: -(-len(known) // COMPARED) or 1]
+    same = sum(bool(one.tasks[id_] and stored.has_content_of(id_, one.tasks[id_], one.maker)) for id_, one in some)
+    if 2 * same < len(some):
+        raise DetectureError(f"{run.path} was made from other files, in {run.info.root}. Choose another --out.")
+
+
+def _tell(news: Sequence[ShardNews], missing: Sequence[Path]) -> None:
+    for path in missing:
+        say(f"{path} was missing. What the source still holds of it is mined again.")
+    for path in (path for one in news for path in one.rebuilt):
+        say(f"{path} was damaged. What the source still holds of it is mined again.")
+    if changed := sorted(id_ for one in news for id_ in one.changed):
+        say(f"The source has changed for {counted(len(changed), 'sample')}, now mined again: {_some(changed)}.")
+    if lost := sorted(id_ for one in news for id_ in one.lost):
+        say(f"Neither the run's files nor the source still hold {counted(len(lost), 'sample')}: {_some(lost)}.")
+
+
+def _some(ids: Sequence[str]) -> str:
+    return ", ".join(ids[:10]) + (f" and {len(ids) - 10:,} more" if len(ids) > 10 else "")
 
 
 def _count(run: Run) -> Counts:
     reasons: Counter[str | None] = Counter()
-    for path in parquet_files(run.path / SCORES):
-        with open_parquet(path) as file:
-            reasons.update(file.read(["reason"], use_threads=False)["reason"].to_pylist())
+    for path in table_files(run.path / SCORES):
+        reasons.update(read_scores(path, ["reason"])["reason"].to_pylist())
     images, accepted = reasons.total(), reasons.pop(None, 0)
     read = accepted + sum(reasons[reason] for reason in SCORED)
     if not read:
-        example = next(read_rows(shard_path(run.path, SCORES, 0)))
-        if {path.name for path in run.path.glob("[!.]*")} <= {
-            RUN_MARKER,
-            SCORES,
-        }:  # nothing to keep, and in a retry's way
-            shutil.rmtree(run.path / SCORES)
+        example = next(row for path in table_files(run.path / SCORES) for row in read_rows(path))
+        if {path.name for path in run.path.glob("[!.]*")} <= {RUN_MARKER, SCORES}:  # nothing to keep, and in the way
+            for folder in (SCORES, SPARE):
+                shutil.rmtree(run.path / folder)
             (run.path / RUN_MARKER).unlink()
         raise DetectureError(
             f"None of the {images:,} images could be read. The first is {example['reason']}: {example['detail']}."

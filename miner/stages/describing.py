@@ -63,10 +63,11 @@ def describe_run(run: Run, request: AnnotatorRequest) -> AnnotateReport | None:
 def _describe_missing(run: Run, request: AnnotatorRequest, replace: bool) -> AnnotateReport:
     choice = request.choose(run.info, replace)
     say(f"Annotator: {choice.kind} ({choice.why}).")
-    name, done, earlier = choice.kind, Described(), run.annotations.read()
-    current = {sample.id: _current(sample, earlier) for sample in run.samples(pictures=False)}
+    name, done, earlier, before = choice.kind, Described(), run.annotations.read(), run.info
+    kept = {sample.id for sample in run.samples(pictures=False)}  # annotations are of the regions as they were mined
+    current = {one.id: _current(one, earlier) for one in run.mined_samples(pictures=False) if one.id in kept}
     try:
-        annotator = request.build(choice, run.path)
+        annotator = request.build(choice, run.home)
         name = annotator.name
         wanted = {id_: had for id_, had in current.items() if had is None or (replace and had.annotator != name)}
         if request.dry_run and choice.kind != "claude":
@@ -81,10 +82,12 @@ def _describe_missing(run: Run, request: AnnotatorRequest, replace: bool) -> Ann
         done = Described(stopped=str(stop))
     if not request.dry_run:
         run.annotations.compact()
+        if done.stopped and not done.began:  # a failed start must not steer the next command
+            run.update(annotator=before.annotator, annotator_model=before.annotator_model)
 
     described = sum(sample.described for sample in run.samples(pictures=False))
     return AnnotateReport(
-        run.path,
+        run.home,
         name,
         described,
         len(current) - described,

@@ -1,5 +1,8 @@
 """Text that comes from users: reading it, and showing it as text."""
 
+import shlex
+import shutil
+import sys
 from pathlib import Path
 
 from detecture.schemas import DetectureError
@@ -19,3 +22,15 @@ def printable(text: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def program(name: str = "detecture-miner") -> str:
+    """A command of ours as the user can type it: by its path if it was started so, and is not on PATH."""
+    started = Path(sys.argv[0])
+    is_ours = started.stem in ("detecture", "detecture-miner")
+    return str(started.with_stem(name)) if is_ours and not shutil.which(name) else name
+
+
+def command(*words: str | Path) -> str:
+    """A line of `detecture-miner` that runs as it is printed."""
+    return shlex.join([program(), *map(str, words)])
