@@ -1,6 +1,5 @@
 """The miner's reports, as text for a terminal."""
 
-import shlex
 import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -34,10 +33,14 @@ def mine_summary(report: "MineReport") -> str:
         lines.append(f"            {count:>9,} {reason}{example}")
     if report.kept:
         id_, why = next(iter(report.kept.items()))
-        lines.append(f"  kept      {len(report.kept):>9,} as stored, since their source cannot be read (first: {id_}: {why})")
+        lines.append(
+            f"  kept      {len(report.kept):>9,} as stored, since their source cannot be read (first: {id_}: {why})"
+        )
     if report.reassigned:
         classes = ", ".join(f"{name} ({pixels:,})" for name, pixels in list(report.reassigned.items())[:5])
-        lines.append(f"  joined    {sum(report.reassigned.values()):>9,} pixels to a region of another class, most from {classes}")
+        lines.append(
+            f"  joined    {sum(report.reassigned.values()):>9,} pixels to a region of another class, most from {classes}"
+        )
     lines += ["", textwrap.fill(report.note, 100)] if report.note else []
     lines += ["", *_histogram(report.histogram), ""]
     if checks := report.verification:

@@ -1,22 +1,21 @@
 """`mine`: the paper's four stages, from a source to a run."""
 
 import time
-from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from detecture.schemas import DetectureError, Run, RunInfo
+from detecture.schemas import DetectureError, Run
 from detecture.schemas.run import RUNS
+from detecture.schemas.run_files import RunState
 
 from .annotators.base import Annotator
 from .annotators.choice import AnnotatorRequest
 from .annotators.claude.options import ClaudeOptions
 from .runs.commands import remembered
 from .runs.corpus_maker import CorpusMaker
-from detecture.schemas.run_files import RunState
 from .runs.engines import Engine, choose_engine
 from .runs.report import MineReport, report_of
 from .runs.verification import Verifier, verify_run
@@ -76,7 +75,9 @@ def mine(
         raise DetectureError("--limit must be at least 1.")
     if score_only and verifier:
         raise DetectureError("--verify measures samples, and --score-only writes none. Leave out one of them.")
-    given = {name: value for name, value in {"root": root, "split": split, **source_options}.items() if value is not None}
+    given = {
+        name: value for name, value in {"root": root, "split": split, **source_options}.items() if value is not None
+    }
     folder, corpus, rules, given = _open(source, given, out, recipe, threshold)
     if not corpus.parallel and (engine != "local" or (workers or 1) > 1):
         raise DetectureError(f"The source {source} runs its model in this process. Leave out --engine and --workers.")

@@ -4,15 +4,13 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from .decisions import Decision
 from .errors import DetectureError
 from .files import atomic
-from .records import Annotation, Check
 from .tables import PICTURES
 
 Row = dict[str, Any]
@@ -37,7 +35,9 @@ def open_parquet(path: Path) -> Iterator[pq.ParquetFile]:
         raise
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         fault = f"damaged ({str(error).splitlines()[0]})" if path.exists() else "missing"
-        raise DamagedFile(f"{path} is {fault}. Restore it, or delete it and run the command that made it again.") from None
+        raise DamagedFile(
+            f"{path} is {fault}. Restore it, or delete it and run the command that made it again."
+        ) from None
 
 
 def read_rows(path: Path, columns: Sequence[str] | None = None) -> Iterator[Row]:

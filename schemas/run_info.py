@@ -42,4 +42,9 @@ class RunInfo(FolderInfo):
     def identity(self) -> dict[str, Any]:
         """The threshold may change in place."""
         recipe = self.recipe | {"accept": self.recipe["accept"] | {"threshold": None}}
-        return {"source": self.source, "split": self.split, "recipe": recipe, "augmentation": self.augmentation} | self.settings
+        return {
+            "source": self.source,
+            "split": self.split,
+            "recipe": recipe,
+            "augmentation": self.augmentation,
+        } | self.settings

@@ -47,7 +47,9 @@ def read_scores(path: Path, columns: list[str] | None = None) -> pa.Table:
         stored = file.read(columns and [name for name in columns if name in file.schema_arrow.names], use_threads=False)
     fields = [SCORES_SCHEMA.field(name) for name in columns or SCORES_SCHEMA.names]
     names = set(stored.column_names)
-    return pa.table({one.name: stored[one.name] if one.name in names else pa.nulls(len(stored), one.type) for one in fields})
+    return pa.table(
+        {one.name: stored[one.name] if one.name in names else pa.nulls(len(stored), one.type) for one in fields}
+    )
 
 
 class Pictures:
@@ -59,12 +61,17 @@ class Pictures:
 
     def add_file(self, path: Path) -> None:
         with open_parquet(path) as file:
-            groups = [file.read_row_group(group, ["id"], use_threads=False)["id"] for group in range(file.num_row_groups)]
+            groups = [
+                file.read_row_group(group, ["id"], use_threads=False)["id"] for group in range(file.num_row_groups)
+            ]
         self.places |= {id_: (path, group) for group, ids in enumerate(groups) for id_ in ids.to_pylist()}
 
     def __getitem__(self, id_: str) -> Sample:
         path, group = place = self.places[id_]
         if not self._held or self._held[0] != place:
             with open_parquet(path) as file:
-                self._held = place, {row["id"]: row for row in file.read_row_group(group, use_threads=False).to_pylist()}
+                self._held = (
+                    place,
+                    {row["id"]: row for row in file.read_row_group(group, use_threads=False).to_pylist()},
+                )
         return tables.sample_from_row(self._held[1][id_])

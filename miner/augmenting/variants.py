@@ -1,10 +1,11 @@
 """`augment`: a training run of variants, with texture photos blended into each region."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,12 +16,7 @@ from detecture.miner.imaging.photos import decode_photo, encode_jpeg
 from detecture.miner.imaging.rejection import Unusable
 from detecture.miner.runs.engines import choose_engine
 from detecture.miner.runs.report import MineReport, report_of
-from typing import NamedTuple
-from .drops import relative_place
 from detecture.miner.runs.stored_shard import MinedImage, StoredShard
-from detecture.schemas.decisions import Decision, decided
-from detecture.schemas.run_files import RunState
-from detecture.schemas.shards import SCORES
 from detecture.miner.runs.writer import claim_run, write_shards
 from detecture.miner.samples import make_sample, pixels_of
 from detecture.miner.sources.corpus import clean_id
@@ -30,12 +26,16 @@ from detecture.miner.stages.describing import describe_run
 from detecture.miner.support.parallel import map_threads
 from detecture.miner.support.progress import progress, say
 from detecture.miner.support.text import counted
-from detecture.schemas import DetectureError, Run, Sample, tables
+from detecture.schemas import DetectureError, Run
 from detecture.schemas.base import digest_of
-from detecture.schemas.parquet import Row, parquet_files, read_rows
+from detecture.schemas.decisions import Decision, decided
+from detecture.schemas.parquet import Row, read_rows
 from detecture.schemas.run import VARIANT_MARK
+from detecture.schemas.run_files import RunState
+from detecture.schemas.shards import SCORES
 
 from .blending import blend, soft_regions
+from .drops import relative_place
 
 STRENGTHS = (0.25, 0.5, 0.75, 1.0)
 SHARD_SIZE = 25  # source samples
@@ -72,7 +72,11 @@ def augment(
     stamps = _readable_textures(textures, max(len(sample.regions) for sample in source.samples(pictures=False)))
     files = sorted(stamps)
     stamp = digest_of(ascii([stamps[file] for file in files]).encode())[:16]
-    tasks = [Variant(variant_id(scene.id, strength), scene.base_id, scene, strength) for scene in scenes for strength in strengths]
+    tasks = [
+        Variant(variant_id(scene.id, strength), scene.base_id, scene, strength)
+        for scene in scenes
+        for strength in strengths
+    ]
     named = source.path if source.path.name not in ("", "..") else source.path.resolve()
     folder = Path(out).expanduser() if out else Path(f"{named}-augmented")
     names = digest_of(ascii([file.name for file in files]).encode())[:16]

@@ -53,7 +53,9 @@ def plan_shards(stored: StoredImages, tasks: Sequence[Task], maker: Maker, limit
     room = len(new) if limit is None else max(0, limit - len(stored.shards))
     free = (number for number in count() if number not in held)
     shards = [Shard(number, maker, some) for number, some in held.items()]
-    shards += [Shard(next(free), maker, {task.id: task for task in some}) for some in _cut(new[:room], maker.shard_size)]
+    shards += [
+        Shard(next(free), maker, {task.id: task for task in some}) for some in _cut(new[:room], maker.shard_size)
+    ]
     return sorted(shards, key=lambda shard: shard.number)
 
 

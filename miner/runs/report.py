@@ -1,6 +1,7 @@
 """What `mine` and `augment` report."""
 
 import time
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,12 +10,11 @@ import numpy as np
 from detecture.miner.annotators.loop import AnnotationStopped
 from detecture.miner.imaging.rejection import SCORED
 from detecture.miner.stages.describing import AnnotateReport
+from detecture.miner.stages.recipe import Accept
 from detecture.schemas import Run
 from detecture.schemas.run_info import Counts
-
-from collections import Counter
-from detecture.miner.stages.recipe import Accept
 from detecture.schemas.shards import SCORES, read_footer
+
 from .explanation import VOID_COLUMNS, note_on_void
 from .verification import VerifyReport
 
@@ -58,7 +58,9 @@ def report_of(
         mined=mined,
         kept={} if run.info.augmentation else _kept(run),
         reassigned=_reassigned(run),
-        note=None if run.info.augmentation else note_on_void(run.scores(VOID_COLUMNS), Accept(**run.info.recipe["accept"])),
+        note=None
+        if run.info.augmentation
+        else note_on_void(run.scores(VOID_COLUMNS), Accept(**run.info.recipe["accept"])),
         examples={reason: table["detail"][reasons.index(reason)].as_py() for reason in faults},
         histogram=np.histogram(scores[~np.isnan(scores)], BINS, (0, 100))[0].tolist(),
         best=table["id"][int(np.nanargmax(scores))].as_py(),

@@ -11,7 +11,16 @@ from detecture.schemas import tables
 from detecture.schemas.base import digest_of
 from detecture.schemas.parquet import Row, picture_writer, write_rows
 from detecture.schemas.scores import SCORES_SCHEMA
-from detecture.schemas.shards import FINGERPRINT, FOOTER, NEAR_MISSES, PICTURE_TABLES, SAMPLES, SCORES, Footer, shard_path
+from detecture.schemas.shards import (
+    FINGERPRINT,
+    FOOTER,
+    NEAR_MISSES,
+    PICTURE_TABLES,
+    SAMPLES,
+    SCORES,
+    Footer,
+    shard_path,
+)
 
 from .stored_shard import MinedImage, StoredShard
 
@@ -89,7 +98,12 @@ def process_shard(run: Path, shard: Shard) -> ShardNews:
         same = {id_ for id_, row in stored.verdicts.items() if row["score"] is not None} - stored.footer.kept.keys()
     else:
         same = {id_ for id_ in stored.footer.keys if _is_unchanged(shard, stored, id_)}
-    if stored.verdicts and shard.is_settled(stored) and not stored.footer.kept and _nothing_to_mine(shard, stored, same):
+    if (
+        stored.verdicts
+        and shard.is_settled(stored)
+        and not stored.footer.kept
+        and _nothing_to_mine(shard, stored, same)
+    ):
         news.fingerprint = fingerprint
         return news
     news.rebuilt = list(stored.damaged)
@@ -175,7 +189,9 @@ def _write(
     run: Path, shard: Shard, stored: StoredShard, images: Iterator[MinedImage], kept: dict[str, str], fingerprint: str
 ) -> None:
     """The scores come last, and mark the shard as done."""
-    names = stored.footer.names | {id_: shard.maker.name(task) for id_, task in shard.tasks.items() if task and id_ not in kept}
+    names = stored.footer.names | {
+        id_: shard.maker.name(task) for id_, task in shard.tasks.items() if task and id_ not in kept
+    }
     done: list[MinedImage] = []
     tabled: dict[str, list[MinedImage]] = {table: [] for table in PICTURE_TABLES}
     paths = {table: shard_path(run, table, shard.number) for table in PICTURE_TABLES}
@@ -197,7 +213,9 @@ def _write(
             if not tabled[table]:
                 paths[table].unlink(missing_ok=True)
     metadata = {FINGERPRINT: fingerprint, FOOTER: _footer(done, names).replace(kept=kept).model_dump_json()}
-    write_rows(shard_path(run, SCORES, shard.number), (image.row for image in done), SCORES_SCHEMA.with_metadata(metadata))
+    write_rows(
+        shard_path(run, SCORES, shard.number), (image.row for image in done), SCORES_SCHEMA.with_metadata(metadata)
+    )
 
 
 def _footer(images: Sequence[MinedImage], names: dict[str, str | None]) -> Footer:

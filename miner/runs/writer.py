@@ -16,7 +16,7 @@ from detecture.schemas.folders import RUN_MARKER, SPARE, claim_folder
 from detecture.schemas.parquet import read_rows
 from detecture.schemas.run_files import RunState, stray, table_files
 from detecture.schemas.run_info import Counts
-from detecture.schemas.shards import PICTURE_TABLES, SCORES, read_scores, shard_path
+from detecture.schemas.shards import PICTURE_TABLES, SCORES, read_scores
 
 from .engines import Engine
 from .planning import StoredImages, plan_shards
@@ -51,7 +51,9 @@ def claim_run(folder: Path, wanted: RunState, request: AnnotatorRequest) -> Iter
             yield run
             return
         with TemporaryDirectory(dir=folder.resolve().parent, prefix=".detecture-") as scratch:
-            copy = Run(shutil.copytree(folder, scratch, ignore=shutil.ignore_patterns("review", ".*"), dirs_exist_ok=True))
+            copy = Run(
+                shutil.copytree(folder, scratch, ignore=shutil.ignore_patterns("review", ".*"), dirs_exist_ok=True)
+            )
             copy.home = folder
             yield copy
 
@@ -71,7 +73,9 @@ def write_shards(run: Run, wanted: RunState, tasks: Sequence[Task], maker: Maker
         unchanged.pop(shard.number, None)
     before, threshold = (state.recipe["accept"]["threshold"] for state in (run.info, wanted))
     if before != threshold and not wanted.augmentation:
-        say(f"The threshold goes from {before:g} to {threshold:g}. Samples that leave keep their descriptions and decisions.")
+        say(
+            f"The threshold goes from {before:g} to {threshold:g}. Samples that leave keep their descriptions and decisions."
+        )
     present = wanted.model_dump(include={"recipe", "root", "public", "terms", "source_options", "source_run"})
     if todo or missing or present != run.info.model_dump(include=set(present)):
         run.update(**present, counts=None, unchanged_shards=unchanged)
