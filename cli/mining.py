@@ -17,8 +17,8 @@ def mine(
     root: Annotated[Path | None, typer.Option(help="Where the corpus is. Without it, ade20k is downloaded.")] = None,
     split: Annotated[str | None, typer.Option(help="The split to mine, such as train or val.")] = None,
     out: Annotated[Path | None, typer.Option(help="The run's folder. [default: runs/SOURCE-SPLIT]")] = None,
-    recipe: Annotated[str | None, typer.Option(help="paper, released or a TOML file. [default: paper]")] = None,
-    threshold: Annotated[float | None, typer.Option(help="The score to reach. [default: the recipe's, 65]")] = None,
+    recipe: Annotated[str | None, typer.Option(help="clean, paper, released or a file. [default: clean]")] = None,
+    threshold: Annotated[float | None, typer.Option(help="The score to reach. [default: the run's, or 65]")] = None,
     classes: Annotated[Path | None, typer.Option(help="A table of classes: id, name and kind.")] = None,
     images: o.Images = None,
     masks: o.Masks = None,
@@ -47,7 +47,7 @@ def mine(
 ) -> None:
     """Find scenes with several textures, and describe their regions.
 
-    The same command resumes a run that was stopped.
+    The same command resumes a run that was stopped. With another --threshold, it changes the run in place.
     """
     from detecture import miner
 
@@ -180,6 +180,15 @@ def explain(
     from .summaries import explain_summary
 
     show(miner.explain(run, id), as_json, explain_summary)
+
+
+def status(run: o.RunFolder, as_json: Json = False) -> None:
+    """Say what a run holds, what is pending or spent, and what to do next."""
+    from detecture import miner
+
+    from .summaries import status_summary
+
+    show(miner.status(run), as_json, status_summary)
 
 
 def _finish(job: Callable[[], Any], as_json: bool, render: Callable[[Any], str]) -> None:

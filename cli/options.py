@@ -10,8 +10,8 @@ Workers = Annotated[int | None, typer.Option(help="Worker processes. [default: o
 EngineName = Annotated[Literal["local", "ray"], typer.Option(help="Where shards are processed.")]
 RayAddress = Annotated[str | None, typer.Option(help="Join this Ray cluster. [default: start a local one]")]
 
-Images = Annotated[str | None, typer.Option(help="The folder of photos, if it is not where the layout has it.")]
-Masks = Annotated[str | None, typer.Option(help="The folder of masks, if it is not where the layout has it.")]
+Images = Annotated[str | None, typer.Option(help="The folder of photos, or a pattern such as 'scans/*_rgb.tif'.")]
+Masks = Annotated[str | None, typer.Option(help="The folder of masks, or a pattern such as 'scans/*_ids.png'.")]
 Void = Annotated[list[int] | None, typer.Option(help="A mask value that belongs to no class; repeat it for several.")]
 Annotations = Annotated[list[Path] | None, typer.Option(help="coco: a JSON file; repeat it for several.")]
 PhotoColumn = Annotated[str | None, typer.Option(help="hf: the column of photos.")]

@@ -10,6 +10,7 @@ from detecture.miner.support.text import counted
 if TYPE_CHECKING:
     from detecture.miner.runs.explanation import Explanation
     from detecture.miner.runs.report import MineReport
+    from detecture.miner.runs.status import Status
     from detecture.miner.stages.describing import AnnotateReport
 
 BAR = 40
@@ -38,9 +39,7 @@ def mine_summary(report: "MineReport") -> str:
         )
     if report.reassigned:
         classes = ", ".join(f"{name} ({pixels:,})" for name, pixels in list(report.reassigned.items())[:5])
-        lines.append(
-            f"  joined    {sum(report.reassigned.values()):>9,} pixels to a region of another class, most from {classes}"
-        )
+        lines.append(f"  joined    {sum(report.reassigned.values()):>9,} pixels to another class, most from {classes}")
     lines += ["", textwrap.fill(report.note, 100)] if report.note else []
     lines += ["", *_histogram(report.histogram), ""]
     if checks := report.verification:
@@ -70,6 +69,30 @@ def augment_summary(report: "MineReport") -> str:
 
 def annotate_summary(report: "AnnotateReport") -> str:
     return "\n".join([f"{report.run}:", *_annotation(report), "", *_next(report.run, report)])
+
+
+def status_summary(status: "Status") -> str:
+    origin = f"{status.source} {status.split}" + ", augmented" * status.augmented
+    lines = [f"{status.run}: {origin}, recipe {status.recipe}, threshold {status.threshold:g}", ""]
+    if status.counts:
+        lines += [f"  {'read':<14}{status.counts.read:>9,} of {counted(status.counts.images, 'image')}"]
+        lines += [f"  {'accepted':<14}{status.counts.accepted:>9,} by their score"]
+    else:
+        lines += ["  It is not finished. The command that made it resumes it."]
+    counts = [
+        ("samples", status.samples, "after review"),
+        ("pending", status.pending, "with no descriptions yet"),
+        ("edited", status.edited, ""),
+        ("dropped", status.dropped, ""),
+        ("near misses", status.near_misses, ""),
+        ("kept", status.without_source, "as stored, since their source cannot be read"),
+        *(("described", count, f"regions by {name}") for name, count in status.annotators.items()),
+        *(("tagged", count, tag) for tag, count in status.tags.items()),
+    ]
+    lines += [f"  {title:<14}{count:>9,} {words}".rstrip() for title, count, words in counts if count]
+    if status.dollars is not None:
+        lines.append(f"  {'spent':<14}{f'${status.dollars:,.4f}':>9} of a limit of ${status.max_cost:,g}")
+    return "\n".join(lines + (["", "Next:", *(f"  {line}" for line in status.next)] if status.next else []))
 
 
 def explain_summary(explanation: "Explanation") -> str:

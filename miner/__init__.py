@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .reviewing.decisions import apply_decisions as apply_decisions
     from .reviewing.page import review as review
     from .runs.explanation import explain as explain
+    from .runs.status import status as status
     from .runs.verification import verify as verify
     from .stages.describing import annotate as annotate
 
@@ -27,6 +28,7 @@ _MODULES = {
     "export_hf": "exports.hugging_face",
     "mine": "mining",
     "review": "reviewing.page",
+    "status": "runs.status",
     "verify": "runs.verification",
 }
 __all__ = list(_MODULES)

@@ -75,7 +75,7 @@ class KeyedTable(Generic[KeyedRecord]):
         self.record: type[KeyedRecord] = record
 
     def read(self) -> dict[str, KeyedRecord]:
-        parts = self._parts()
+        parts: list[str] = self._parts()
         try:
             return {row["id"]: self.record(**row) for part in parts for row in self._rows(part)}
         except DamagedFile:
@@ -99,7 +99,7 @@ class KeyedTable(Generic[KeyedRecord]):
 
     def _parts(self) -> list[str]:
         """Those that `run.json` lists, and any that a kill or version 1 left unlisted."""
-        listed = RunState.read(self._run).files.get(self.folder.name, [])
+        listed: list[str] = RunState.read(self._run).files.get(self.folder.name, [])
         return sorted({*listed, *(path.name for path in table_files(self.folder))})
 
     def _rows(self, part: str) -> list[dict[str, Any]]:

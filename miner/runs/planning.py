@@ -88,9 +88,9 @@ def _with_stored_ids(stored: StoredImages, tasks: Sequence[Task], maker: Maker) 
     for task in tasks:
         if task.id in settled:
             yield task
-        elif id_ := next((id_ for id_ in sorted(unclaimed[_stem(task.id)]) if is_same(id_, task)), None):
-            unclaimed[_stem(task.id)].remove(id_)
-            yield task._replace(id=id_)
+        elif earlier := next((id_ for id_ in sorted(unclaimed[_stem(task.id)]) if is_same(id_, task)), None):
+            unclaimed[_stem(task.id)].remove(earlier)
+            yield task._replace(id=earlier)
         elif task.id in stored.shards:  # another photo has the id
             taken.add(id_ := next(id_ for id_ in _longer_ids(task.id, maker.name(task) or "") if id_ not in taken))
             yield task._replace(id=id_)

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
 from detecture.miner.imaging.rejection import Reason, Unusable
+from detecture.miner.support.progress import say
+from detecture.miner.support.text import counted
 from detecture.schemas import tables
 from detecture.schemas.base import digest_of
 from detecture.schemas.parquet import Row, picture_writer, write_rows
@@ -80,14 +82,11 @@ class Shard:
 
 @dataclass
 class ShardNews:
-    """What processing a shard changed. The lists hold ids."""
+    """What came of processing a shard."""
 
     number: int
     size: int
     mined: int = 0  # images whose files were read and scored
-    changed: list[str] = field(default_factory=list)  # samples whose successor has other content, or is rejected
-    lost: list[str] = field(default_factory=list)  # samples that neither the run's files nor the source still hold
-    rebuilt: list[Path] = field(default_factory=list)
     fingerprint: str | None = None  # set if the inputs proved to be the same, so that nothing was written
 
 
@@ -106,8 +105,8 @@ def process_shard(run: Path, shard: Shard) -> ShardNews:
     ):
         news.fingerprint = fingerprint
         return news
-    news.rebuilt = list(stored.damaged)
     for path in stored.damaged:
+        say(f"{path} is damaged. What the source still holds of it is mined again.")
         (run / DAMAGED).mkdir(exist_ok=True)
         path.replace(run / DAMAGED / f"{path.parent.name}-{path.name}")
     kept: dict[str, str] = {}
@@ -138,6 +137,7 @@ def _images(
     shard: Shard, stored: StoredShard, same: set[str], kept: dict[str, str], news: ShardNews
 ) -> Iterator[MinedImage]:
     """Each image of the shard: as it is stored if its inputs are the same or cannot be read, and otherwise made."""
+    changed, lost = [], []
     for id_, task in shard.tasks.items():
         has_pictures = id_ in stored.pictures.places
         if id_ in same and (has_pictures or not shard.maker.wants_pictures(shard.maker.judged(stored.rows[id_]))):
@@ -148,16 +148,21 @@ def _images(
         if image and image.key:
             news.mined += 1
             if has_pictures and _differs(image, stored, shard.maker):
-                news.changed.append(id_)
+                changed.append(id_)
             yield image
         elif has_pictures:
             kept[id_] = image.row["detail"] if image else GONE
             yield _rejudged(shard, stored.image(id_))
         else:
             if was_sample and shard.maker.wants_pictures(stored.verdicts[id_]):
-                news.lost.append(id_)
+                lost.append(id_)
             if image:
                 yield image
+    # Said before any file is replaced, so that no kill can take a sample away unannounced.
+    if changed:
+        say(f"The source has changed for {counted(len(changed), 'sample')}, now mined again: {', '.join(changed)}.")
+    if lost:
+        say(f"Neither the run's files nor the source still hold {counted(len(lost), 'sample')}: {', '.join(lost)}.")
 
 
 def _made(shard: Shard, task: Task, with_pictures: bool = False) -> MinedImage:

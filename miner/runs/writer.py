@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from detecture.miner.annotators.choice import AnnotatorRequest
 from detecture.miner.imaging.rejection import SCORED
 from detecture.miner.support.progress import progress, say
-from detecture.miner.support.text import counted
+from detecture.miner.support.text import command
 from detecture.schemas import DetectureError, Run
 from detecture.schemas.folders import RUN_MARKER, SPARE, claim_folder
 from detecture.schemas.parquet import read_rows
@@ -40,13 +40,7 @@ def claim_run(folder: Path, wanted: RunState, request: AnnotatorRequest) -> Iter
     existed = stored_state(folder)
     with claim_folder(folder, wanted):
         run = Run(folder)
-        described_by = run.info.annotator
-        if "none" not in (request.kind, described_by) and request.kind not in ("auto", described_by):
-            if any(annotation.descriptions for annotation in run.annotations.read().values()):
-                raise DetectureError(
-                    f"{folder} holds a run described by {described_by}. Choose another --out, "
-                    f"or change its descriptions with `annotate {folder} --annotator {request.kind} --replace`."
-                )
+        _require_same_annotator(run, request.kind)
         if not (request.dry_run and existed):
             yield run
             return
@@ -58,6 +52,16 @@ def claim_run(folder: Path, wanted: RunState, request: AnnotatorRequest) -> Iter
             yield copy
 
 
+def _require_same_annotator(run: Run, kind: str) -> None:
+    """Or a run would end up with two annotators' words, unasked."""
+    is_other = "none" not in (kind, run.info.annotator) and kind not in ("auto", run.info.annotator)
+    if is_other and any(annotation.descriptions for annotation in run.annotations.read().values()):
+        raise DetectureError(
+            f"{run.path} holds a run described by {run.info.annotator}. Choose another --out, or change its "
+            f"descriptions with: {command('annotate', run.path, '--annotator', kind, '--replace')}"
+        )
+
+
 def write_shards(run: Run, wanted: RunState, tasks: Sequence[Task], maker: Maker, engine: Engine, label: str) -> int:
     """Bring the shards into line with the source and the threshold. Returns how many images were made."""
     _refuse_strays(run)
@@ -66,35 +70,37 @@ def write_shards(run: Run, wanted: RunState, tasks: Sequence[Task], maker: Maker
     if wanted.root != run.info.root:
         _require_same_source(run, stored, shards)
     todo = [shard for shard in shards if not _is_current(run, shard)]
-    missing = [run.path / table / name for table in TABLES for name in run.info.files.get(table, ())]
-    missing = [path for path in missing if run.info.counts and not path.exists()]
-    unchanged = run.info.unchanged_shards.copy()
-    for shard in todo:
-        unchanged.pop(shard.number, None)
-    before, threshold = (state.recipe["accept"]["threshold"] for state in (run.info, wanted))
-    if before != threshold and not wanted.augmentation:
-        say(
-            f"The threshold goes from {before:g} to {threshold:g}. Samples that leave keep their descriptions and decisions."
-        )
-    present = wanted.model_dump(include={"recipe", "root", "public", "terms", "source_options", "source_run"})
-    if todo or missing or present != run.info.model_dump(include=set(present)):
-        run.update(**present, counts=None, unchanged_shards=unchanged)
+    _begin(run, wanted, todo)
 
     news: list[ShardNews] = []
-    total = sum(len(shard.tasks) for shard in shards)
-    try:
-        done = total - sum(len(shard.tasks) for shard in todo)
-        with progress(label, total, done) as advance, closing(engine(run.path.resolve(), todo)) as finished:
-            for one in finished:
-                news.append(one)
-                advance(one.size)
-    finally:
-        _tell(news, missing)
+    total, left = (sum(len(shard.tasks) for shard in some) for some in (shards, todo))
+    with progress(label, total, total - left) as advance, closing(engine(run.path.resolve(), todo)) as finished:
+        for one in finished:
+            news.append(one)
+            advance(one.size)
     if run.info.counts is None:
-        counts, unchanged = _count(run), unchanged | {one.number: one.fingerprint for one in news if one.fingerprint}
+        counts, unchanged = _count(run), {one.number: one.fingerprint for one in news if one.fingerprint}
         files = {table: [path.name for path in table_files(run.path / table)] for table in TABLES}
-        run.update(counts=counts, files=run.info.files | files, unchanged_shards=unchanged)
+        run.update(counts=counts, files=run.info.files | files, unchanged_shards=run.info.unchanged_shards | unchanged)
     return sum(one.mined for one in news)
+
+
+def _begin(run: Run, wanted: RunState, todo: Sequence[Shard]) -> None:
+    """Say what is about to change, and mark the run as unfinished until it has."""
+    listed = [run.path / table / name for table in TABLES for name in run.info.files.get(table, ())]
+    missing = [path for path in listed if not path.exists() and (run.info.counts or path.parent.name == SCORES)]
+    for path in missing:
+        say(f"{path} is missing. What the source still holds of it is mined again.")
+    before, now = (state.recipe["accept"]["threshold"] for state in (run.info, wanted))
+    if before != now and not wanted.augmentation:
+        say(f"The threshold goes from {before:g} to {now:g}. Samples that leave keep their descriptions and decisions.")
+
+    present = wanted.model_dump(include={"recipe", "root", "public", "source_options", "source_run"})
+    present["terms"] = run.info.terms if wanted.terms == "own" else wanted.terms  # stored samples keep theirs
+    if todo or missing or present != run.info.model_dump(include=set(present)):
+        redone = {shard.number for shard in todo}
+        unchanged = {number: one for number, one in run.info.unchanged_shards.items() if number not in redone}
+        run.update(**present, counts=None, unchanged_shards=unchanged)
 
 
 def _refuse_strays(run: Run) -> None:
@@ -118,21 +124,6 @@ def _require_same_source(run: Run, stored: StoredImages, shards: Sequence[Shard]
     same = sum(bool(one.tasks[id_] and stored.has_content_of(id_, one.tasks[id_], one.maker)) for id_, one in some)
     if 2 * same < len(some):
         raise DetectureError(f"{run.path} was made from other files, in {run.info.root}. Choose another --out.")
-
-
-def _tell(news: Sequence[ShardNews], missing: Sequence[Path]) -> None:
-    for path in missing:
-        say(f"{path} was missing. What the source still holds of it is mined again.")
-    for path in (path for one in news for path in one.rebuilt):
-        say(f"{path} was damaged. What the source still holds of it is mined again.")
-    if changed := sorted(id_ for one in news for id_ in one.changed):
-        say(f"The source has changed for {counted(len(changed), 'sample')}, now mined again: {_some(changed)}.")
-    if lost := sorted(id_ for one in news for id_ in one.lost):
-        say(f"Neither the run's files nor the source still hold {counted(len(lost), 'sample')}: {_some(lost)}.")
-
-
-def _some(ids: Sequence[str]) -> str:
-    return ", ".join(ids[:10]) + (f" and {len(ids) - 10:,} more" if len(ids) > 10 else "")
 
 
 def _count(run: Run) -> Counts:

@@ -111,16 +111,6 @@ def test_a_changed_file_is_mined_and_described_again_even_with_its_old_time(corp
     assert contents_of(run) == contents_of(mine("ade20k", root=corpus, out="fresh").run)
 
 
-def test_samples_are_not_lost_when_their_files_go_missing(corpus):
-    run = mine("ade20k", root=corpus).run
-    before = files_in(run)
-    photo_path(corpus, 1).unlink()
-    mask_path(corpus, 1).unlink()
-    with pytest.raises(DetectureError, match="lacks 1 sample"):
-        mine("ade20k", root=corpus)
-    assert files_in(run) == before
-
-
 def test_a_moved_corpus_resumes_and_another_one_is_refused(corpus, tmp_path):
     run = mine("ade20k", root=corpus).run
     before = contents_of(run)
@@ -130,7 +120,7 @@ def test_a_moved_corpus_resumes_and_another_one_is_refused(corpus, tmp_path):
     assert contents_of(run) == before
 
 
-@pytest.mark.parametrize("change", [{"threshold": 70}, {"recipe": "released"}, {"limit": 2}, {"score_only": True}])
+@pytest.mark.parametrize("change", [{"recipe": "released"}, {"limit": 2}, {"score_only": True}])
 def test_a_run_with_other_settings_is_not_mixed_into(corpus, change):
     run = mine("ade20k", root=corpus).run
     before = files_in(run)
@@ -151,20 +141,6 @@ def test_a_folder_with_a_users_own_file_is_not_touched(corpus, name):
 def test_a_second_writer_is_refused(corpus):
     with sole_writer(Path("runs/ade20k-val")), pytest.raises(DetectureError, match="Another process"):
         mine("ade20k", root=corpus)
-
-
-@pytest.mark.parametrize("table", ["scores", "samples"])
-def test_a_damaged_or_lost_shard_is_noticed_and_made_again(corpus, table):
-    run = mine("ade20k", root=corpus).run
-    before, shard = contents_of(run), run / table / "000000.parquet"
-    shard.write_bytes(shard.read_bytes()[:-20])
-    with pytest.raises(DetectureError, match="is damaged"):
-        contents_of(run)
-    shard.unlink()
-    with pytest.raises(DetectureError, match="files were lost"):
-        contents_of(run)
-    mine("ade20k", root=corpus)
-    assert contents_of(run) == before
 
 
 def test_a_run_can_be_moved_and_needs_no_corpus(corpus):

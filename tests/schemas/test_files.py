@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from detecture.schemas import DetectureError, Run
-from detecture.schemas.files import atomic, safe_name, write_file
-from detecture.schemas.staging import staged_folder
+from detecture.schemas.files import atomic, safe_name, write_file, write_together
+from tests.support import files_in
 
 names = st.text(st.sampled_from("a./\\%:é\0 "), max_size=7)
 
@@ -29,18 +29,19 @@ def test_a_write_that_fails_leaves_the_earlier_file():
     assert os.listdir() == ["file"] and Path("file").read_text() == "before"
 
 
-def test_a_staged_folder_that_fails_leaves_the_earlier_one():
-    with staged_folder(Path("out"), "test") as staging:
-        write_file(staging / "file", "before")
-    with pytest.raises(KeyboardInterrupt), staged_folder(Path("out"), "test") as staging:
-        write_file(staging / "file", "half")
-        raise KeyboardInterrupt
-    assert os.listdir() == ["out"] and Path("out/file").read_text() == "before"
+@pytest.mark.parametrize(
+    ("id_", "name"),
+    [("CON", "%43ON"), ("a/nul.x", "a/%6Eul.x"), ("Lpt1 ", "%4Cpt1%20"), ("a./b", "a%2E/b"), ("console", "console")],
+)
+def test_no_name_is_a_device_on_windows(id_, name):
+    assert safe_name(id_) == name
 
 
-def test_the_working_folder_is_not_replaced_under_the_user():
-    with pytest.raises(DetectureError, match="a folder inside it"), staged_folder(Path(), "test"):
-        pass
+def test_files_that_belong_together_are_all_kept_if_one_cannot_be_written():
+    write_together({Path("labels"): "old", Path("record"): "old"})
+    with pytest.raises(OSError):
+        write_together({Path("labels"): "new", Path("labels/below"): "new", Path("record"): "new"})
+    assert files_in(Path()) == {"labels": b"old", "record": b"old"}
 
 
 @pytest.mark.parametrize(
@@ -48,7 +49,7 @@ def test_the_working_folder_is_not_replaced_under_the_user():
     [
         (json.dumps({"format_version": 99}), "Upgrade Detecture"),
         ("[]", "does not describe"),
-        ("{", "does not describe"),
+        ("{", "damaged or cut short"),
     ],
 )
 def test_a_run_of_another_kind_is_refused(content, cause):

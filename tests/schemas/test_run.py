@@ -1,8 +1,6 @@
-from pathlib import Path
-
-from detecture.schemas import Annotation, Decision, Description, Region, Sample
-from detecture.schemas.decisions import DECISIONS, Edit
-from detecture.schemas.parquet import KeyedTable, parquet_files
+from detecture.schemas import Annotation, Decision, Description, Region, Run, Sample
+from detecture.schemas.decisions import Edit
+from detecture.schemas.parquet import parquet_files
 from detecture.schemas.run import join
 
 REGIONS = [Region(label=label, area=2, area_fraction=0.5) for label in (1, 2)]
@@ -29,8 +27,8 @@ def test_text_written_for_other_content_is_not_joined_but_a_drop_is():
     assert joined == SAMPLE.replace(dropped=True)
 
 
-def test_the_last_row_for_an_id_wins_before_and_after_compacting():
-    table = KeyedTable(Path("decisions"), Decision, DECISIONS)
+def test_the_last_row_for_an_id_wins_before_and_after_compacting(demo_run):
+    table = Run(demo_run).decisions
     for digest in ("1", "2", "3"):
         table.append([Decision(id="a", digest=digest), Decision(id=digest, digest=digest)])
         before = table.read()

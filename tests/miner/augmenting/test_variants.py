@@ -1,9 +1,12 @@
+import shutil
+
 import numpy as np
 import pytest
 from PIL import Image
 
 from detecture.miner import augment, export_hf, mine
 from detecture.miner.augmenting.blending import blend, soft_regions
+from detecture.miner.augmenting.drops import pass_on
 from detecture.miner.samples import pixels_of
 from detecture.schemas import Decision, DetectureError, Run
 from tests.support import contents_of
@@ -50,6 +53,26 @@ def test_dropped_samples_get_no_variants(run, textures):
     sample = next(Run(run).samples())
     Run(run).decisions.append([Decision(id=sample.id, digest=sample.digest, dropped=True)])
     assert sample.id not in {one.base_id for one in Run(augment(run, textures, strengths=[1]).run).samples()}
+
+
+def test_a_later_drop_reaches_the_variants_wherever_they_go(run, textures):
+    def scenes(variants):
+        return {one.base_id for one in Run(variants).samples()}
+
+    variants, (first, second, *_) = augment(run, textures, strengths=[1]).run, Run(run).samples()
+    whole = scenes(variants)
+    Run(run).decisions.append([Decision(id=first.id, digest=first.digest, dropped=True)])
+    Run(run).decisions.append([Decision(id=second.id, digest=second.digest, regions=[1, 0, 3])])
+    assert scenes(variants) == whole - {first.id, second.id}
+
+    assert augment(run, textures, strengths=[1]).mined == 1
+    assert [len(one.regions) for one in Run(variants).samples() if one.base_id == second.id] == [2]
+    Run(run).decisions.append(
+        [Decision(id=first.id, digest=first.digest), Decision(id=second.id, digest="", dropped=True)]
+    )
+    pass_on(run)
+    shutil.rmtree(run)
+    assert scenes(variants.rename("moved")) == whole - {second.id}
 
 
 def test_a_variant_cannot_be_exported_apart_from_its_photo(run, textures):

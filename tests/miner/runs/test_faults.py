@@ -5,6 +5,7 @@ import random
 import resource
 import signal
 import subprocess
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -84,6 +85,22 @@ def test_workers_end_with_a_killed_parent(sources):
     deadline = time.monotonic() + 20
     while any(worker.is_running() and worker.status() != psutil.STATUS_ZOMBIE for worker in workers):
         assert time.monotonic() < deadline
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_ctrl_c_does_not_wait_for_a_shard_that_never_ends(sources, workers):
+    code = """import pathlib, signal, threading; from detecture.miner.runs import corpus_maker
+from detecture.cli.miner import app
+def forever(*_):
+    threading.Thread(target=threading.Event().wait).start(); pathlib.Path("busy").touch(); threading.Event().wait()
+corpus_maker._header = forever; signal.signal(signal.SIGINT, signal.default_int_handler); app()"""
+    command = [sys.executable, "-c", code, "mine", "ade20k", "--root", sources / "corpus", "--workers", str(workers)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
+        while not Path("busy").exists():
+            assert process.poll() is None
+            time.sleep(0.05)
+        os.killpg(process.pid, signal.SIGINT)
+        assert "Interrupted" in process.communicate(timeout=60)[1] and process.returncode == 130
 
 
 @pytest.mark.parametrize("command", [["mine", "demo"], ["export-hf"], ["export", "runs/demo-val", "--format", "coco"]])
