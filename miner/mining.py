@@ -110,7 +110,7 @@ def _open(
 def _recipe(source: str, named: str | Path | None, threshold: float | None, earlier: RunState | None) -> Recipe:
     if earlier and threshold is None and (named is None or str(named).lower() in BUILT_IN):  # a file states its own
         threshold = earlier.recipe["accept"]["threshold"]
-    rules = load_recipe(named or ("photos" if source == "photos" else "paper"), threshold)
+    rules = load_recipe(named or ("photos" if source == "photos" else "clean"), threshold)
     if earlier and named is None:
         accept = earlier.recipe["accept"] | {"threshold": rules.accept.threshold}
         return Recipe.model_validate(earlier.recipe | {"accept": accept})

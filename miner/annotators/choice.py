@@ -8,7 +8,7 @@ from typing import NamedTuple
 from detecture.schemas import DetectureError, RunInfo
 
 from .base import Annotator
-from .claude.options import ClaudeOptions, api_key
+from .claude.options import ClaudeOptions, api_key, require_key
 
 KINDS = ("auto", "claude", "vlm", "vocabulary", "measured", "none")
 LOCAL_NETWORKS = "detecture.annotators"  # the entry points of the annotators that need torch
@@ -40,6 +40,11 @@ class AnnotatorRequest:
     @property
     def dry_run(self) -> bool:
         return bool(self.claude and self.claude.dry_run)
+
+    def require_ready(self) -> None:
+        """Fail before any other work is done, if that much is already certain."""
+        if self.annotator == "claude" and not self.dry_run:
+            require_key()
 
     def choose(self, run: RunInfo | None = None, replacing: bool = False) -> Choice:
         """The annotator for a run's samples, or with no run for predicted regions."""

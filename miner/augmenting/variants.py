@@ -66,6 +66,7 @@ def augment(
     strengths = sorted({float(strength) for strength in strengths})
     if not strengths or not all(0 < strength <= 1 for strength in strengths) or seed < 0:
         raise DetectureError("Each --strength must be above 0 and at most 1, and --seed must not be negative.")
+    request.require_ready()
     scenes = _scenes(source)
     if not scenes:
         raise DetectureError(f"{run} has no samples to augment.")
