@@ -39,6 +39,7 @@ def mine(
     ray_address: o.RayAddress = None,
     annotator: o.AnnotatorName = "auto",
     model: o.Model = None,
+    names: o.Names = None,
     price: o.Price = None,
     max_cost: o.MaxCost = None,
     batch: o.Batch = None,
@@ -74,6 +75,7 @@ def mine(
             threshold=threshold,
             annotator=annotator,
             model=model,
+            names=names,
             device=device,
             claude=miner.ClaudeOptions(None, price, max_cost, batch, dry_run),
             verifier=verifier,
@@ -101,6 +103,7 @@ def annotate(
     annotator: o.AnnotatorName = "auto",
     replace: Annotated[bool, typer.Option("--replace", help="Also replace another annotator's text.")] = False,
     model: o.Model = None,
+    names: o.Names = None,
     price: o.Price = None,
     max_cost: o.MaxCost = None,
     batch: o.Batch = None,
@@ -117,7 +120,7 @@ def annotate(
 
     claude = miner.ClaudeOptions(None, price, max_cost, batch, dry_run, concurrency, timeout)
     _finish(
-        lambda: miner.annotate(run, annotator, replace=replace, claude=claude, model=model, device=device),
+        lambda: miner.annotate(run, annotator, replace=replace, claude=claude, model=model, names=names, device=device),
         as_json,
         annotate_summary,
     )
@@ -136,6 +139,7 @@ def augment(
     ray_address: o.RayAddress = None,
     annotator: o.AnnotatorName = "auto",
     model: o.Model = None,
+    names: o.Names = None,
     price: o.Price = None,
     max_cost: o.MaxCost = None,
     batch: o.Batch = None,
@@ -158,6 +162,7 @@ def augment(
             seed=seed,
             annotator=annotator,
             model=model,
+            names=names,
             device=device,
             claude=miner.ClaudeOptions(None, price, max_cost, batch, dry_run),
             workers=workers,

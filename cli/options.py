@@ -22,6 +22,7 @@ AnnotatorName = Annotated[
     typer.Option(help="Who describes the regions. auto: claude for the official ADE20K zip, else offline."),
 ]
 Model = Annotated[str | None, typer.Option(help="The annotator's model: a Claude id, or a Hub id or folder for vlm.")]
+Names = Annotated[Path | None, typer.Option(metavar="FILE", help="vocabulary: your own names, one on each line.")]
 Price = Annotated[
     tuple[float, float] | None,
     typer.Option(metavar="INPUT OUTPUT", help="Claude: dollars for a million tokens, if the model's are not known."),

@@ -57,6 +57,7 @@ def mine(
     claude: ClaudeOptions | None = None,
     model: str | None = None,
     device: str | None = None,
+    names: str | Path | None = None,
     verifier: Verifier | None = None,
     score_only: bool = False,
     limit: int | None = None,
@@ -70,7 +71,11 @@ def mine(
     `source_options` are the keyword arguments of the source's `open_corpus`, such as `classes`. An existing run
     keeps its recipe and its threshold unless they are given, and its threshold may change.
     """
-    started, request = time.monotonic(), AnnotatorRequest("none" if score_only else annotator, claude, model, device)
+    started, request = (
+        time.monotonic(),
+        AnnotatorRequest("none" if score_only else annotator, claude, model, device, names),
+    )
+    request.require_ready()
     if limit is not None and limit < 1:
         raise DetectureError("--limit must be at least 1.")
     if score_only and verifier:

@@ -85,7 +85,10 @@ class PictureWriter:
         if self._writer is None:
             file = self._cleanup.enter_context(atomic(self.path))
             options = {"write_page_index": True, "write_page_checksum": True, "use_dictionary": False}
-            self._writer = self._cleanup.enter_context(pq.ParquetWriter(file, self.schema, **options))
+            small = [name for name in self.schema.names if name not in PICTURES]  # a minimum would copy a photo
+            self._writer = self._cleanup.enter_context(
+                pq.ParquetWriter(file, self.schema, write_statistics=small, **options)
+            )
         self._writer.write_table(pa.Table.from_pylist(self._rows, self.schema))
         self._rows, self._bytes_flushed = [], self.bytes_added
 

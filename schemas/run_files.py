@@ -75,7 +75,7 @@ class KeyedTable(Generic[KeyedRecord]):
         self.record: type[KeyedRecord] = record
 
     def read(self) -> dict[str, KeyedRecord]:
-        parts: list[str] = self._parts()
+        parts = self._parts()
         try:
             return {row["id"]: self.record(**row) for part in parts for row in self._rows(part)}
         except DamagedFile:
@@ -85,7 +85,7 @@ class KeyedTable(Generic[KeyedRecord]):
 
     def append(self, records: Sequence[KeyedRecord]) -> None:
         if records:
-            parts = self._parts()
+            parts: list[str] = self._parts()
             number = int(Path(parts[-1]).stem) + 1 if parts else 1
             self._list([*parts, self._write(number, records)])
 

@@ -17,7 +17,7 @@ LOCAL_NETWORKS = "detecture.annotators"  # the entry points of the annotators th
 class Choice(NamedTuple):
     kind: str
     why: str
-    model: str | None = None  # of a local annotator
+    model: str | None = None  # the model of `vlm`, or the file of names of `vocabulary`
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,13 @@ class AnnotatorRequest:
     claude: ClaudeOptions | None = None
     model: str | None = None
     device: str | None = None
+    names: str | Path | None = None  # a file of names for `vocabulary` to choose from
 
     def __post_init__(self) -> None:
         if isinstance(self.annotator, str) and self.annotator not in KINDS:
             raise DetectureError(f"There is no annotator called {self.annotator}. Choose one of {', '.join(KINDS)}.")
+        if self.names and self.kind not in ("auto", "vocabulary"):
+            raise DetectureError("--names is a list for --annotator vocabulary.")
 
     @property
     def kind(self) -> str:
@@ -50,6 +53,8 @@ class AnnotatorRequest:
         """The annotator for a run's samples, or with no run for predicted regions."""
         if self.kind != "auto":
             kind, why = self.kind, "as asked"
+        elif self.names:
+            kind, why = "vocabulary", "--names gives it a list"
         elif run and self.dry_run:
             kind, why = "claude", "a dry run shows what it would cost"
         elif run and run.annotator != "none" and not (replacing and run.annotator == "measured"):
@@ -59,9 +64,8 @@ class AnnotatorRequest:
             if replacing and kind != "claude":  # it would only ever replace better text
                 raise DetectureError(f"--replace needs a named --annotator here, since {why}.")
         remembered = run.annotator_model if run and run.annotator == kind else None
-        folder = Path(self.model).expanduser() if self.model else None
-        model = str(folder.resolve()) if folder and folder.is_dir() else self.model  # it must hold from any folder
-        return Choice(kind, why, (model or remembered) if kind == "vlm" else None)
+        given = {"vlm": self.model, "vocabulary": self.names}.get(kind)
+        return Choice(kind, why, _from_any_folder(given) if given else remembered)
 
     def build(self, choice: Choice, folder: Path) -> Annotator:
         """Claude keeps its ledger in `folder`. Each is imported only when chosen, as their libraries load slowly."""
@@ -79,6 +83,12 @@ class AnnotatorRequest:
         for entry in entry_points(group=LOCAL_NETWORKS, name=choice.kind):
             return entry.load()(choice.model, self.device)
         raise DetectureError(f"This run is described by {choice.kind}. Pass that object, or name another annotator.")
+
+
+def _from_any_folder(name: str | Path) -> str:
+    """A path in full, and a Hub id as it is."""
+    path = Path(name).expanduser()
+    return str(path.resolve()) if path.exists() else str(name)
 
 
 def _default(run: RunInfo | None) -> tuple[str, str]:

@@ -52,6 +52,7 @@ def augment(
     claude: ClaudeOptions | None = None,
     model: str | None = None,
     device: str | None = None,
+    names: str | Path | None = None,
     workers: int | None = None,
     engine: str = "local",
     ray_address: str | None = None,
@@ -60,7 +61,7 @@ def augment(
 
     Variants keep their sample's regions, score and `base_id`. They lose its class names, and are described anew.
     """
-    started, source, request = time.monotonic(), Run(run), AnnotatorRequest(annotator, claude, model, device)
+    started, source, request = time.monotonic(), Run(run), AnnotatorRequest(annotator, claude, model, device, names)
     if source.info.augmentation:
         raise DetectureError(f"{run} is already augmented. Augment the run that it was made from.")
     strengths = sorted({float(strength) for strength in strengths})
@@ -80,14 +81,14 @@ def augment(
     ]
     named = source.path if source.path.name not in ("", "..") else source.path.resolve()
     folder = Path(out).expanduser() if out else Path(f"{named}-augmented")
-    names = digest_of(ascii([file.name for file in files]).encode())[:16]
+    listed = digest_of(ascii([file.name for file in files]).encode())[:16]
     wanted = RunState(
         **source.info.model_dump(include={"source", "split", "terms", "labelled_by", "recipe", "settings"}),
         tool_version=version("detecture"),
         root=clean_id(str(source.path.resolve())),
         source_run=relative_place(source.path, folder),
         public=False,  # the textures may be the user's own
-        augmentation={"strengths": strengths, "seed": seed, "textures": len(files), "texture_names": names},
+        augmentation={"strengths": strengths, "seed": seed, "textures": len(files), "texture_names": listed},
         annotator="none",
     )
     maker = VariantMaker(source.path.resolve(), SHARD_SIZE * len(strengths), files, stamp, seed)

@@ -67,4 +67,4 @@ def _next_steps(run: Run, found: Status) -> list[list[str | Path]]:
         return [[*words, "--out", run.path]] if (words := repeating(run.info)) else []
     if found.pending:
         return [["annotate", run.path, *(["--annotator", "claude"] if run.info.annotator == "claude" else [])]]
-    return [["review", run.path], *([["export-hf", run.path]] if found.samples else [])]
+    return [[step, run.path] for step in (("review", "export-hf") if found.samples else ("review",))]

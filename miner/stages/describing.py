@@ -40,12 +40,13 @@ def annotate(
     claude: ClaudeOptions | None = None,
     model: str | None = None,
     device: str | None = None,
+    names: str | Path | None = None,
 ) -> AnnotateReport:
     """Describe a run's samples that have no descriptions, or with `replace` also those of another annotator.
 
     A reviewer's edits always stay. Samples that could not be described are counted in the report.
     """
-    request = AnnotatorRequest(annotator, claude, model, device)
+    request = AnnotatorRequest(annotator, claude, model, device, names)
     if request.kind == "none":
         raise DetectureError("The annotator none describes nothing. Choose claude, vlm, vocabulary or measured.")
     with sole_writer(Run(run).path):
