@@ -9,19 +9,27 @@ from . import options as o
 from .shell import Json, fail, show
 
 if TYPE_CHECKING:
-    from detecture.model.predicting.job import PredictReport
+    from detecture.model.predicting.report import PredictReport
+    from detecture.schemas import Region
 
 SHOWN = 5  # photos whose regions, or whose faults, are printed
+Detail = Annotated[
+    float | None, typer.Option(help="From 0, a few large regions, to 1, many small ones. [default: 0.5]")
+]
 
 
 def predict(
     photos: o.Photos,
     out: Annotated[Path, typer.Option(help="The folder for the results.")] = Path("predictions"),
-    k: Annotated[int | None, typer.Option(help="The number of regions, from 1 to 6. [default: found]")] = None,
-    checkpoint: o.Checkpoint = None,
     texture: Annotated[
-        list[str] | None, typer.Option(help="Checkpoint: a description to look for; repeat it for several.")
+        list[str] | None,
+        typer.Option(help="A texture to look for, by name or description. Repeat it: the k-th gets label k."),
     ] = None,
+    detail: Detail = None,
+    k: Annotated[
+        int | None, typer.Option(help="The number of regions: up to 32, or 6 with a checkpoint. [default: found]")
+    ] = None,
+    checkpoint: o.Checkpoint = None,
     anchor_free: o.AnchorFree = False,
     sam_text: o.SamText = False,
     no_describe: Annotated[bool, typer.Option("--no-describe", help="Run no annotator.")] = False,
@@ -56,6 +64,7 @@ def predict(
             photos,
             out=out,
             k=k,
+            detail=detail,
             method=load_method(
                 checkpoint, textures=texture or (), anchor_free=anchor_free, sam_text=sam_text, device=device
             ),
@@ -74,11 +83,12 @@ def predict(
 
 def predict_summary(report: "PredictReport") -> str:
     from detecture.miner.support.text import counted
+    from detecture.model.predicting.results import REPLACED
 
     lines = []
     for result in report.results[:SHOWN]:
-        lines.append(f"{result.photo} -> {report.out / result.id}.overlay.jpg")
-        lines += [f"  {r.label}  {r.area_fraction:>4.0%}  {r.description or ''}".rstrip() for r in result.regions]
+        lines.append(result.photo if report.dry_run else f"{result.photo} -> {report.out / result.id}.overlay.jpg")
+        lines += _region_lines(result.regions, report.textures)
     if len(report.results) > SHOWN:
         lines.append(f"and {len(report.results) - SHOWN:,} more")
     lines += [""] if lines else []
@@ -86,7 +96,17 @@ def predict_summary(report: "PredictReport") -> str:
     if report.resumed:
         lines.append(f"  resumed     {report.resumed:>7,} split before")
     if report.replaced:
-        lines.append(f"  replaced    {report.replaced:>7,} made for another version of the photo, --k or the method")
+        lines.append(
+            f"  replaced    {report.replaced:>7,} made for another version of the photo, the count or the method"
+        )
+    if report.set_aside:
+        lines.append(f"  set aside   {len(report.set_aside):>7,} with their descriptions, in {report.out / REPLACED}")
+    if report.rebuilt:
+        lines.append(
+            f"  rebuilt     {len(report.rebuilt):>7,} with a damaged or lost file, such as {report.rebuilt[0]}"
+        )
+    if report.areas:
+        lines.append(f"Each texture's share of each photo: {report.areas}")
     undescribed = {result.photo: result.problem for result in report.results if result.problem}
     for title, faults in (("failed", report.failed), ("undescribed", undescribed)):
         lines += [f"  {title:<12}{len(faults):>7,}"] if faults else []
@@ -94,3 +114,11 @@ def predict_summary(report: "PredictReport") -> str:
     if spent := report.spending:
         lines.append(f"  spent       ${spent['dollars']:,.4f} on {counted(spent['answers'], 'answer')} in all")
     return "\n".join(lines)
+
+
+def _region_lines(regions: list["Region"], textures: list[str]) -> list[str]:
+    lines = {label: f"      {text} (not found)" for label, text in enumerate(textures, 1)}
+    for region in regions:
+        sure = "" if region.confidence is None else f" (confidence {region.confidence:.2f})"
+        lines[region.label] = f"{region.area_fraction:>4.0%}  {region.description or ''}{sure}"
+    return [f"{label:>3}  {line}".rstrip() for label, line in lines.items()]

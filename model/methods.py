@@ -1,5 +1,6 @@
-"""The methods that come with Detecture, behind the one interface."""
+"""The methods that come with Detecture, behind the one interface. Each is imported only when it is chosen."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,45 +9,87 @@ import numpy as np
 from detecture.schemas import DetectureError
 from detecture.schemas.base import digest_of
 
-from .partition import Method, Partition, PromptedMethod, most_regions
+from .partition import Method, Partition, PromptedMethod, check_count, most_regions
 
 
 def load_method(
     checkpoint: str | Path | None = None,
     *,
     textures: Sequence[str] = (),
+    detail: float | None = None,
     anchor_free: bool = False,
     sam_text: bool = False,
     device: str | None = None,
 ) -> Method:
     """A trained checkpoint, or else the method that needs none. The networks are loaded at the first photo.
 
-    With `textures`, the checkpoint looks for those descriptions and writes none. See `Grounded` for the other two.
+    With `textures` it looks for those, and texture k has label k in every photo. `detail` runs from 0 (coarse) to
+    1 (fine), for the method that has neither. See `Grounded` for the other two.
     """
-    if checkpoint is None:
-        for option, given in (("texture", textures), ("anchor-free", anchor_free), ("sam-text", sam_text)):
-            if given:
-                raise DetectureError(f"--{option} needs a model that reads descriptions. Name one with --checkpoint.")
+    method: Method
+    if checkpoint is not None:
+        from .grounded.method import Grounded
+
+        trained = Grounded(checkpoint, device, anchor_free, sam_text)
+        method = FixedTextures(trained, textures) if textures else trained
+    elif anchor_free or sam_text:
+        option = "anchor-free" if anchor_free else "sam-text"
+        raise DetectureError(f"--{option} is an option of trained models. Name one with --checkpoint.")
+    elif textures:
+        method = FixedTextures(load_finder(device), textures)
+    else:
         from .clustering.method import Clustering
 
-        return Clustering(device)
-    from .grounded.method import Grounded
+        method = Clustering(device)
+    return adjusted(method, detail=detail)
 
-    trained = Grounded(checkpoint, device, anchor_free, sam_text)
-    return FixedTextures(trained, [textures] if isinstance(textures, str) else textures) if textures else trained
+
+def load_finder(device: str | None = None) -> PromptedMethod:
+    """The method that finds textures by their words, with no checkpoint."""
+    from .asking.method import Asking
+
+    return Asking(device)
+
+
+def adjusted(method: Method, k: int | None = None, detail: float | None = None) -> Method:
+    """The method at another `detail`, once it is known to take that and `k`."""
+    if isinstance(method, FixedTextures) and k not in (None, len(method.textures)):
+        raise DetectureError("--texture fixes the count. Leave out --k.")
+    check_count(k, method)
+    if detail is None:
+        return method
+    if k is not None:
+        raise DetectureError("--k and --detail both set the count. Give one of them.")
+    if not hasattr(method, "at"):
+        raise DetectureError("--detail belongs to the default method, so it takes neither --texture nor --checkpoint.")
+    return method.at(detail)
 
 
 class FixedTextures:
     """Finds the same given textures in every photo."""
 
     def __init__(self, method: PromptedMethod, textures: Sequence[str]) -> None:
-        self.most_regions = most_regions(method)
-        if len(textures) > self.most_regions or not all(text.strip() for text in textures):
-            raise DetectureError(f"Give from 1 to {self.most_regions} of --texture, each with some words.")
-        self.method, self.textures, self.name = method, textures, method.name
-        self.revision = f"{method.revision}-{digest_of(ascii(list(textures)).encode())[:16]}"
+        self.method, self.name, self.most_regions = method, method.name, most_regions(method)
+        self.textures, self.checkpoint = (
+            checked_textures(textures, self.most_regions),
+            getattr(method, "checkpoint", None),
+        )
+        self.revision = f"{method.revision}-{digest_of(ascii(self.textures).encode())[:16]}"
 
     def partition(self, photo: np.ndarray, k: int | None = None) -> Partition:
-        if k not in (None, len(self.textures)):
-            raise DetectureError("--texture fixes the count. Leave out --k.")
+        adjusted(self, k)
         return self.method.find(photo, self.textures)
+
+
+def checked_textures(textures: Sequence[str], most: int) -> list[str]:
+    """A user's texts, each on one line."""
+    texts = [" ".join(text.split()) for text in ([textures] if isinstance(textures, str) else textures)]
+    if len(texts) > most or not all(texts):
+        raise DetectureError(f"Give from 1 to {most} of --texture, each with some words.")
+    folded = [text.casefold() for text in texts]
+    for text in texts:
+        if re.search("[\ud800-\udfff]", text):
+            raise DetectureError(f"--texture {text!a} is not valid text. Check the terminal's encoding.")
+        if folded.count(text.casefold()) > 1:
+            raise DetectureError(f"--texture {text} is given twice, and a pixel can have one label only.")
+    return texts

@@ -8,9 +8,12 @@ import numpy as np
 
 from detecture.schemas import Description, DetectureError, Region
 
+from .memory import row_blocks
+
 MAX_REGIONS = 6  # the paper's limit, and that of any method that states no `most_regions`
 MOST_LABELS = 255  # what a label map can hold
 OPENING = "Texture of "
+MALFORMED = "the model's answer is malformed, and its regions may be too; train it for longer"
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +31,12 @@ class Partition:
     ) -> Self:
         """From an (H, W) label map, with the method's own description of each label from 1 on, if it writes any.
 
-        A label that won no pixel is dropped, and the later ones move up.
+        A label that won no pixel is dropped, and the later ones move up. The words of an answer that is not
+        `well_formed` describe nothing, and are dropped too.
         """
         regions = regions_of(labels)
+        if well_formed is False:
+            return cls(labels, regions, method, problem=MALFORMED, well_formed=False).renumbered()
         if descriptions:
             regions = [_worded(region, descriptions[region.label - 1], method) for region in regions]
         return cls(labels, regions, method, well_formed=well_formed).renumbered()
@@ -109,7 +115,7 @@ def check_count(k: int | None, method: Method) -> None:
 def regions_of(labels: np.ndarray) -> list[Region]:
     """A region for each label above 0 that an (H, W) map holds."""
     areas = np.zeros(int(labels.max()) + 1, np.int64)
-    for rows in np.array_split(labels, labels.size // 2**20 + 1):  # `bincount` takes eight bytes for each pixel
+    for rows in row_blocks(labels):
         areas += np.bincount(rows.ravel(), minlength=len(areas))
     counted = enumerate(areas[1:].tolist(), 1)
     return [Region(label=label, area=area, area_fraction=area / labels.size) for label, area in counted if area]

@@ -33,7 +33,8 @@ MINER_FOR_THE_MODEL = (
     "runs.selection",
     "samples",
     "sources.corpus",
-    "sources.files.finding",
+    "sources.files",
+    "sources.folder.source",
     "sources.tree",
     "support",
 )

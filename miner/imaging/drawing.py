@@ -47,17 +47,17 @@ def draw_overlay(photo: np.ndarray, labels: np.ndarray, tint: float = 0.0) -> np
     radius = max(9, round(side / 36))
     badges = Image.fromarray(picture)
     for label, (x, y) in number_positions(labels).items():
-        badge = _badge(label, radius)
-        badges.paste(badge, (x - radius, y - radius), badge)
+        disc = badge(label, radius)
+        badges.paste(disc, (x - radius, y - radius), disc)
     return np.asarray(badges)
 
 
-def _badge(label: int, radius: int) -> Image.Image:
+def badge(label: int, radius: int, colour: tuple[int, int, int] | None = None) -> Image.Image:
     """A numbered disc, drawn large and shrunk for a smooth edge."""
     size = 4 * (2 * radius + 1)
-    badge = Image.new("RGBA", (size, size))
-    pen = ImageDraw.Draw(badge)
-    pen.ellipse((0, 0, size - 1, size - 1), fill=region_colour(label), outline="black", width=size // 16)
+    disc = Image.new("RGBA", (size, size))
+    pen = ImageDraw.Draw(disc)
+    pen.ellipse((0, 0, size - 1, size - 1), fill=colour or region_colour(label), outline="black", width=size // 16)
     font = ImageFont.load_default(size * (0.7 if label < 10 else 0.55))
     pen.text((size / 2, size / 2), str(label), "black", font, anchor="mm", stroke_width=size // 60)
-    return badge.reduce(4)
+    return disc.reduce(4)

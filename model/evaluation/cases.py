@@ -1,17 +1,17 @@
 """What every kind of data is read as: cases, each a photo with its true partition."""
 
 import io
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from detecture.miner.imaging.masks import align, decode_mask_pixels
+from detecture.miner.imaging.masks import align
 from detecture.miner.imaging.photos import read_header
 from detecture.miner.imaging.rejection import Unusable
-from detecture.model.partition import Partition
+from detecture.model.partition import Partition, regions_of
 from detecture.schemas import DetectureError
 from detecture.schemas.scenes import Half, half_of
 
@@ -23,6 +23,7 @@ class Case(NamedTuple):
     image: bytes  # the photo's file; empty if it could not be read
     truth: Partition  # at the upright photo's size, with descriptions if the data has them
     problem: str | None = None  # why there is no photo
+    asked: Sequence[str] = ()  # where it is scored by name: what each label from 1 on stands for
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,9 @@ class Dataset:
     two_textures: bool = False  # every photo has two regions by definition, as in RWTD and STLD
     model_labelled: bool = False
     split: str | None = None
+    names: frozenset[str] = frozenset()  # of its classes, or its descriptions where it has none
+    origins: frozenset[tuple[str, str]] = frozenset()  # the sources and splits that it was mined from
+    notes: list[str] = field(default_factory=list)
     left_out: dict[str, int] = field(default_factory=dict)  # by cause
 
     def cases(self) -> Iterator[Case]:
@@ -58,22 +62,25 @@ def unique_ids(pairs: list[tuple[str, str]], source: str | Path) -> dict[str, st
     return base_ids
 
 
-def decode_values(data: bytes) -> np.ndarray:
-    """A label picture as (H, W) numbers. Each colour is one number, and black is 0."""
-    pixels = decode_mask_pixels(data)
-    return pixels @ np.array([1 << 16, 1 << 8, 1], np.uint32) if pixels.ndim == 3 else pixels
+def case_of_files(
+    id_: str,
+    read_photo: Callable[[], bytes],
+    labels: np.ndarray,
+    source: str | Path,
+    facts: Sequence[Mapping[str, object]] = (),
+) -> Case:
+    """A bad photo makes a case that fails. A bad (H, W) label map is a fault in the data, and nothing is scored.
 
-
-def case_of_files(id_: str, read_photo: Callable[[], bytes], labels: np.ndarray, source: str | Path) -> Case:
-    """A bad photo makes a case that fails. A bad (H, W) label map is a fault in the data, and nothing is scored."""
-    if not labels.any():
-        raise DetectureError(f"{source}: {id_} has no true region. Mend it, or take it out of the data.")
+    `facts` has the fields that are known of each label from 1 on, such as its class.
+    """
     try:
-        image = read_photo()
+        image, problem = read_photo(), None
         header = read_header(io.BytesIO(image))
     except (OSError, Unusable) as bad:
-        return Case(id_, b"", Partition.of(labels, TRUTH), f"the photo cannot be read: {bad}")
+        image, problem = b"", f"the photo cannot be read: {bad}"
     try:
-        return Case(id_, image, Partition.of(align(labels, header), TRUTH))
+        labels = labels if problem else align(labels, header)
     except Unusable as bad:
         raise DetectureError(f"{source}: the labels of {id_} do not fit its photo: {bad}.") from None
+    regions = [one.replace(**facts[one.label - 1]) if one.label <= len(facts) else one for one in regions_of(labels)]
+    return Case(id_, image, Partition(labels, regions, TRUTH).renumbered(), problem)

@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
@@ -34,6 +33,8 @@ class ListedPhoto(Record):
     image_path: str
     id: str | None = None
     base_id: str | None = None
+    source: str = ""
+    source_split: str = ""
     textures: list[Texture] = Field([], max_length=255)
     mask_path: str | None = None
     regions: list[Region] = []
@@ -56,20 +57,23 @@ def open_index(index: Path) -> Dataset:
 
     base_ids = unique_ids([(entry.name, entry.base_id or entry.name) for entry in entries], index)
     mined = any(entry.base_id for entry in entries)  # our own exports, whose count is never given
-    return Dataset(index.name, base_ids, read, two_textures=not mined and {len(e.textures) for e in entries} == {2})
+    two_textures = not mined and {len(entry.textures) for entry in entries} == {2}
+    texts = [texture.description for entry in entries for texture in entry.textures]
+    texts += [region.class_name or region.description for entry in entries for region in entry.regions]
+    origins = frozenset((entry.source, entry.source_split) for entry in entries if entry.source)
+    return Dataset(index.name, base_ids, read, two_textures, names=frozenset(filter(None, texts)), origins=origins)
 
 
 def _case(entry: ListedPhoto, index: Path) -> Case:
+    facts: list[dict[str, object]]
     if entry.mask_path:
-        labels, texts = _mask(entry.mask_path, index).astype(np.uint8), [one.description for one in entry.regions]
+        labels = _mask(entry.mask_path, index).astype(np.uint8)
+        facts = [region.model_dump(exclude={"label", "area", "area_fraction"}) for region in entry.regions]
     else:
-        labels, texts = _painted(entry, index), [texture.description for texture in entry.textures]
-    case = case_of_files(entry.name, _located(entry.image_path, index).read_bytes, labels, index)
-    kept = [text for label, text in enumerate(texts, 1) if (labels == label).any()]
-    if len(kept) != len(case.truth.regions):
-        return case
-    regions = [region.replace(description=text) for region, text in zip(case.truth.regions, kept, strict=True)]
-    return case._replace(truth=replace(case.truth, regions=regions))
+        labels, facts = _painted(entry, index), [{"description": texture.description} for texture in entry.textures]
+    if not labels.any():
+        raise DetectureError(f"{index}: {entry.name} has no true region. Mend it, or take it out of the data.")
+    return case_of_files(entry.name, _located(entry.image_path, index).read_bytes, labels, index, facts)
 
 
 def _painted(entry: ListedPhoto, index: Path) -> np.ndarray:

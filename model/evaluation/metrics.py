@@ -7,6 +7,8 @@ import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from detecture.model.memory import row_blocks
+
 BOUNDARY_TOLERANCE = 0.0075  # of the picture's diagonal
 
 
@@ -20,12 +22,13 @@ class Scores(NamedTuple):
 
 def score(truth: np.ndarray, predicted: np.ndarray) -> Scores:
     """Every metric, for two (H, W) maps of small whole numbers."""
-    table = contingency(truth, predicted)
-    total = sum(iou for _, _, iou in matched_pairs(table))
-    fewer, more = sorted(int(np.count_nonzero(table.sum(axis)[1:])) for axis in (0, 1))
-    return Scores(
-        total / max(fewer, 1), total / max(more, 1), adjusted_rand(table), boundary_f(truth, predicted), more - fewer
-    )
+    return _scores(contingency(truth, predicted), boundary_f(truth, predicted))
+
+
+def one_region_scores(truth: np.ndarray) -> Scores:
+    """Those of the baseline, in which one region covers the photo."""
+    table = contingency(truth, np.broadcast_to(np.uint8(1), truth.shape))
+    return _scores(table, boundary=float(np.count_nonzero(table) == 1))
 
 
 def failed_scores(true_count: int) -> Scores:
@@ -38,8 +41,9 @@ def contingency(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     if truth.shape != predicted.shape:
         raise ValueError(f"the label maps have the shapes {truth.shape} and {predicted.shape}")
     rows, columns = int(truth.max()) + 1, int(predicted.max()) + 1
-    pairs = truth.astype(np.intp) * columns + predicted
-    return np.bincount(pairs.ravel(), minlength=rows * columns).reshape(rows, columns)
+    blocks = zip(row_blocks(truth), row_blocks(predicted), strict=True)
+    pairs = (true.astype(np.intp) * columns + found for true, found in blocks)
+    return np.sum([np.bincount(block.ravel(), minlength=rows * columns) for block in pairs], 0).reshape(rows, columns)
 
 
 def matched_pairs(table: np.ndarray) -> list[tuple[int, int, float]]:
@@ -74,6 +78,12 @@ def boundary_f(truth: np.ndarray, predicted: np.ndarray) -> float:
 
     precision, recall = share_near(predicted_edge, true_edge), share_near(true_edge, predicted_edge)
     return 2 * precision * recall / (precision + recall) if precision + recall else 0.0
+
+
+def _scores(table: np.ndarray, boundary: float) -> Scores:
+    total = sum(iou for _, _, iou in matched_pairs(table))
+    fewer, more = sorted(int(np.count_nonzero(table.sum(axis)[1:])) for axis in (0, 1))
+    return Scores(total / max(fewer, 1), total / max(more, 1), adjusted_rand(table), boundary, more - fewer)
 
 
 def _boundary(labels: np.ndarray) -> np.ndarray:

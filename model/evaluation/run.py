@@ -1,29 +1,32 @@
 """`evaluate`: score a method or another tool's predictions, beside the one-region baseline."""
 
+import json
 import re
 import time
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import get_args
+from typing import Any, cast, get_args
 
-import numpy as np
 from pydantic_core import to_json
 
-from detecture.miner.imaging.rejection import Unusable
 from detecture.miner.support.progress import progress
-from detecture.miner.support.text import printable
-from detecture.model.methods import load_method
-from detecture.model.partition import Method, MethodFailed, Partition
-from detecture.model.predicting.folder import results_folder
+from detecture.model.methods import FixedTextures, adjusted, checked_textures, load_finder, load_method
+from detecture.model.partition import MOST_LABELS, Method, PromptedMethod
+from detecture.model.predicting.folder import is_free_for, results_folder, textures_of
 from detecture.schemas import DetectureError
+from detecture.schemas.base import digest_of
 from detecture.schemas.files import write_together
 from detecture.schemas.scenes import Half
 
-from .cases import Case, Dataset
+from .cases import Dataset
+from .choosing import chosen
 from .datasets import open_dataset
-from .metrics import failed_scores, score
+from .folders import FolderOptions
+from .names import by_name, key_of, keys_of
 from .page import Gallery, render_page
-from .predictors import FolderPredictor, MethodPredictor, Predictor
+from .predictors import PROMPTED_MODES, FolderPredictor, MethodPredictor, Predictor
 from .report import EvaluationReport, ImageScores, Mode, name_of, summarised
+from .scoring import scored
 
 EVALUATIONS = Path("evaluations")
 PAGE, REPORT, ROWS, PREDICTIONS = "index.html", "report.json", "images.json", "predictions"
@@ -32,108 +35,118 @@ PAGE, REPORT, ROWS, PREDICTIONS = "index.html", "report.json", "images.json", "p
 def evaluate(
     data: str | Path,
     *,
-    method: Method | None = None,
+    method: Method | PromptedMethod | None = None,
     predictions: str | Path | None = None,
-    zero_is_region: bool = False,
+    zero_is_region: bool | None = None,
     mode: Mode | None = None,
+    textures: Sequence[str] = (),
+    detail: float | None = None,
     half: Half | None = None,
     split: str | None = None,
+    classes: str | Path | None = None,
+    images: str | Path | None = None,
+    masks: str | Path | None = None,
+    void: Sequence[int] = (),
     limit: int | None = None,
     out: str | Path | None = None,
     device: str | None = None,
 ) -> EvaluationReport:
     """Score `method`, or the label maps in the folder `predictions`, or else the method that needs no checkpoint.
 
-    `data` is a run, an export, an RWTD or STLD folder, or a `metadata.json`. Without a `mode` the method is told the
-    count on two-texture data and nowhere else, as in the paper. An image that fails counts as zero.
+    `data` is a run, an export, a folder of photos and masks, or a `metadata.json`. Without a `mode`, `textures` are
+    scored by name, and any other method is told the count on two-texture data and nowhere else, as in the paper.
+    An image that fails counts as zero.
     """
     started, path = time.monotonic(), Path(data).expanduser()
+    given = None if predictions is None else Path(predictions).expanduser()
     for option, value, choices in (("mode", mode, get_args(Mode)), ("half", half, get_args(Half))):
         if value not in (None, *choices):
             raise DetectureError(f"--{option} is one of {', '.join(choices)}, not {value}.")
-    if predictions is not None and method:
+    if given and method:
         raise DetectureError("Evaluate either a method or --predictions, not both.")
-    if zero_is_region and predictions is None:
-        raise DetectureError("--zero-is-region says how to read --predictions. Name their folder too.")
-    dataset = _chosen(_unseen(open_dataset(path, split), method), half, limit, path)
+    if textures and mode not in (None, "named"):
+        raise DetectureError("--texture is scored by name. Leave out --mode.")
+    if detail is not None and (given or textures or mode not in (None, "blind")):
+        raise DetectureError("--detail sets the count of the default method, so it goes with --mode blind only.")
+    if mode in (None, "named") and isinstance(method, FixedTextures):
+        textures, method = textures or method.textures, method.method
+    if mode in (None, "named") and given:
+        textures = textures or textures_of(given)
+    if textures:
+        mode, textures = "named", checked_textures(textures, MOST_LABELS - 1)
 
+    options = FolderOptions(classes, images, masks, void, zero_is_region)
+    checkpoint = getattr(method, "checkpoint", None)
+    dataset = chosen(open_dataset(path, split, options), checkpoint and checkpoint.info.seen(), half, limit, path)
+    notes = [*dataset.notes, *_unknown_textures(textures, dataset, path)]
     predictor: Predictor
-    if predictions is not None:
-        predictor = FolderPredictor(Path(predictions).expanduser(), dataset, zero_is_region)
+    if given:
+        predictor = FolderPredictor(given, dataset, zero_is_region, mode, textures)
     else:
-        mode = mode or ("exact" if dataset.two_textures else "blind")
-        predictor = MethodPredictor(method or load_method(device=device), mode)
+        mode = mode or ("exact" if dataset.two_textures and detail is None else "blind")
+        method = method or (load_finder(device) if mode in PROMPTED_MODES else load_method(device=device))
+        predictor = MethodPredictor(adjusted(cast(Method, method), detail=detail), mode, textures)
 
-    protocol = {"split": dataset.split, "method": predictor.name, "mode": mode, "half": half}
-    sources = {
-        "data": str(path.resolve()),
-        "predictions": predictions and str(Path(predictions).expanduser().resolve()),
-    }
-    with results_folder(out or default_folder(path, *protocol.values()), "evaluate", sources | protocol) as folder:
-        rows, gallery = [], Gallery()
-        with progress("Evaluating", len(dataset.base_ids)) as advance:
-            for case in dataset.cases():
-                row, partition = _scored(case, dataset.base_ids[case.id], predictor, folder / PREDICTIONS)
-                rows.append(row)
-                gallery.consider(row, case, partition)
-                advance(1)
+    protocol: dict[str, Any] = {"split": dataset.split, "method": predictor.name, "revision": predictor.revision}
+    protocol |= {"mode": mode, "textures": list(textures), "half": half, "limit": limit}
+    places = {"data": path, "predictions": given, "classes": classes}
+    settings = {name: place and str(Path(place).expanduser().resolve()) for name, place in places.items()} | protocol
+    settings |= json.loads(to_json({"images": images, "masks": masks, "void": void, "zero_is_region": zero_is_region}))
+    level, first = None if detail is None else f"detail-{detail:g}", limit and f"first-{limit}"
+    words = dataset.split, predictor.name, checkpoint and checkpoint.name, mode, level, half, first
+    with results_folder(out or free_folder(default_folder(path, *words), settings), "evaluate", settings) as folder:
+        rows, gallery, dataset = _score_all(dataset, predictor, mode == "named", textures, folder)
         about = {"out": folder, "data": path, "kind": dataset.kind, "left_out": dataset.left_out}
-        notes = _notes(dataset, rows, given=predictions is not None)
+        about |= {"checkpoint": checkpoint and checkpoint.path, "notes": notes + _notes(dataset, rows)}
         report = EvaluationReport.model_validate(
-            about | protocol | summarised(rows) | {"notes": notes, "seconds": time.monotonic() - started}
+            about | protocol | summarised(rows) | {"seconds": time.monotonic() - started}
         )
         page, figures = render_page(report, rows, gallery), report.model_dump_json(indent=2) + "\n"
         write_together({folder / ROWS: to_json(rows, indent=1), folder / PAGE: page, folder / REPORT: figures})
     return report
 
 
-def _unseen(dataset: Dataset, method: Method | None) -> Dataset:
-    seen = getattr(method, "seen", ())
-    ids = [id_ for id_, base_id in dataset.base_ids.items() if base_id in seen]
-    return dataset.without(ids, "whose scenes the checkpoint was trained or validated on")
+def default_folder(data: Path, *protocol: str | int | None) -> Path:
+    return EVALUATIONS / re.sub(r"[^\w.-]+", "_", "-".join(map(str, filter(None, (name_of(data), *protocol)))))[:200]
 
 
-def _chosen(dataset: Dataset, half: Half | None, limit: int | None, path: Path) -> Dataset:
-    if half:
-        dataset = dataset.only(half)
-    if limit is not None:
-        if limit < 1:
-            raise DetectureError("--limit must be 1 or more.")
-        dataset = dataset.without(list(dataset.base_ids)[limit:], "past --limit")
-    if not dataset.base_ids:
-        causes = "".join(f"; {count:,} {cause}" for cause, count in dataset.left_out.items())
-        raise DetectureError(f"{path} has no image to evaluate on{causes}.")
-    return dataset
+def free_folder(plain: Path, settings: Mapping[str, Any]) -> Path:
+    """The plain name, unless another evaluation has it. Then a digest of the settings tells the two apart."""
+    own = plain.with_name(f"{plain.name}-{digest_of(ascii(settings).encode())[:8]}")
+    return plain if not own.exists() and is_free_for(plain, "evaluate", settings) else own
 
 
-def _scored(case: Case, base_id: str, predictor: Predictor, folder: Path) -> tuple[ImageScores, Partition | None]:
-    truth, true_count = case.truth.labels, len(case.truth.regions)
-    try:
-        partition, problem = predictor.predict(case, folder), None
-    except (MethodFailed, Unusable) as failure:
-        partition, problem = None, printable(str(failure))
-    row = ImageScores(
-        id=printable(case.id),
-        base_id=printable(base_id),
-        true_count=true_count,
-        predicted_count=len(partition.regions) if partition else 0,
-        dustbin_fraction=float(np.mean(partition.labels == 0)) if partition else 0,
-        scores=(score(truth, partition.labels) if partition else failed_scores(true_count))._asdict(),
-        baseline=score(truth, np.ones_like(truth))._asdict(),
-        problem=problem,
-        well_formed=partition.well_formed if partition else None,
-    )
-    return row, partition
+def _score_all(
+    dataset: Dataset, predictor: Predictor, named: bool, textures: Sequence[str], folder: Path
+) -> tuple[list[ImageScores], Gallery, Dataset]:
+    """Each image's scores, the cases to show, and the data less its images with no labelled pixel."""
+    rows, gallery, blank = [], Gallery(), []
+    with progress("Evaluating", len(dataset.base_ids)) as advance:
+        for case in dataset.cases():
+            if case.truth.regions:
+                case = by_name(case, textures) if named else case
+                row, partition = scored(case, dataset.base_ids[case.id], predictor, folder / PREDICTIONS)
+                rows.append(row)
+                gallery.consider(row, case, partition)
+            else:
+                blank.append(case.id)
+            advance(1)
+    if not rows:
+        raise DetectureError(f"No image has a labelled pixel, {blank[0]} for one. Check --classes and --void.")
+    return rows, gallery, dataset.without(blank, "with no labelled pixel")
 
 
-def _notes(dataset: Dataset, rows: list[ImageScores], given: bool) -> list[str]:
+def _unknown_textures(textures: Sequence[str], dataset: Dataset, path: Path) -> list[str]:
+    known = {key for name in dataset.names for key in keys_of(name)}
+    unknown = [text for text in textures if key_of(text) not in known]
+    if textures and len(unknown) == len(textures):
+        mend = f"Its classes include {', '.join(sorted(dataset.names)[:12])}." if known else "Name them with --classes."
+        raise DetectureError(f"No --texture is a class of {path}, so there is nothing to score it against. {mend}")
+    return [f"No class is called {text}, so every pixel that it gets is an error." for text in unknown]
+
+
+def _notes(dataset: Dataset, rows: list[ImageScores]) -> list[str]:
     notes = ["The true regions are model-labelled: these figures measure agreement."] if dataset.model_labelled else []
     if forms := [row.well_formed for row in rows if row.well_formed is not None]:
         notes.append(f"Well formed: {sum(forms):,} of {len(rows):,} answers.")
-    if given and (zeros := np.mean([row.dustbin_fraction for row in rows])) >= 0.005:
-        notes.append(f"0 was read as no region, on {zeros:.0%} of the pixels. If it is one, pass --zero-is-region.")
     return notes
-
-
-def default_folder(data: Path, *protocol: str | None) -> Path:
-    return EVALUATIONS / re.sub(r"[^\w.-]+", "_", "-".join(filter(None, (name_of(data), *protocol))))[:200]

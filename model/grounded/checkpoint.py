@@ -10,7 +10,9 @@ from detecture.schemas.base import Record, digest_of
 from detecture.schemas.files import write_file
 from detecture.schemas.folders import FolderInfo
 
+from .model_folders import located, portable
 from .presets import Architecture
+from .seen import ScenePrint, SeenScenes
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -40,10 +42,11 @@ class CheckpointInfo(FolderInfo):
     sources: list[Source] = []
     train_base_ids: list[str] = []
     validation_base_ids: list[str] = []  # they chose the checkpoint, so they are no test of it either
+    prints: list[ScenePrint] = []  # of the samples of both; version 1 has none
 
-    @property
-    def seen_base_ids(self) -> frozenset[str]:
-        return frozenset(self.train_base_ids + self.validation_base_ids)
+    def seen(self) -> SeenScenes:
+        origins = [(source.source, source.split) for source in self.sources]
+        return SeenScenes(self.train_base_ids + self.validation_base_ids, self.prints, origins)
 
 
 class Checkpoint:
@@ -58,6 +61,15 @@ class Checkpoint:
         if not (self.path / INFO).is_file():
             raise DetectureError(f"{path} holds no checkpoint. Name a folder that `detecture train` has finished.")
         self.info = CheckpointInfo.read(self.path)
+
+    @property
+    def name(self) -> str:
+        folder = self.path.resolve()
+        return folder.parent.name if folder.name == BEST else folder.name
+
+    def architecture(self) -> Architecture:
+        """With the paths that its models have on this machine."""
+        return located(self.info.architecture, self.path)
 
     def digest(self) -> str:
         return digest_of(self.info.architecture.model_dump_json().encode(), (self.path / WEIGHTS).read_bytes())[:16]
@@ -79,12 +91,24 @@ class Checkpoint:
             parameters[name].data.copy_(values[name])
 
 
+def is_whole(folder: Path) -> bool:
+    """Whether a folder holds a checkpoint whose files all open."""
+    from safetensors import SafetensorError, safe_open
+
+    try:
+        with safe_open(Checkpoint(folder).path / WEIGHTS, "pt"):
+            return True
+    except (DetectureError, OSError, SafetensorError):
+        return False
+
+
 def write_checkpoint(
     folder: Path, info: CheckpointInfo, values: Mapping[str, "Tensor"], figures: Mapping[str, float] = {}
 ) -> None:
     """`info` goes last, and is the same all through a training. So a kill leaves a whole checkpoint or none."""
     from safetensors.torch import save
 
+    info = info.replace(architecture=portable(info.architecture))
     write_file(folder / WEIGHTS, save({name: value.detach().cpu().contiguous() for name, value in values.items()}))
     size = sum(value.numel() for value in values.values())
     write_file(folder / CARD, render_model_card(info.model_dump(), size, figures))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor
 from transformers import AutoTokenizer
 
 from detecture.model.networks.device import pick_device
@@ -39,11 +40,10 @@ class Grounded:
             raise DetectureError(f"--sam-text needs SAM 3's text encoder, and {checkpoint} is a {preset} checkpoint.")
         self.name = f"detecture:{preset}" + "+anchor-free" * anchor_free + "+sam-text" * sam_text
         self.revision = self.checkpoint.digest()
-        self.seen = self.checkpoint.info.seen_base_ids
 
     @cached_property
     def network(self) -> Network:
-        network = load_network(self.checkpoint.info.architecture, self.device)
+        network = load_network(self.checkpoint.architecture(), self.device)
         self.checkpoint.restore(network.trained())
         return network
 
@@ -53,28 +53,28 @@ class Grounded:
         answer = self.network.language_model.generate(context, k)
         if not answer.descriptions:
             raise MethodFailed("the model wrote no description")
-        return self._find(photo, square, context, answer.descriptions, answer.well_formed)
+        labels = winners(self._logits(square, context, answer.descriptions), photo.shape)
+        return Partition.of(labels, self.name, answer.descriptions, answer.well_formed)
 
     @torch.no_grad()
     def find(self, photo: np.ndarray, descriptions: Sequence[str]) -> Partition:
         """Split an (H, W, 3) photo by given descriptions, in their order. One that wins no pixel has no region."""
-        return self._find(photo, *self._begin(photo), [blocks.with_opening(text) for text in descriptions])
+        texts = [blocks.with_opening(text) for text in descriptions]
+        logits = self._logits(*self._begin(photo), texts)
+        return Partition.asked(winners(logits, photo.shape), self.name, texts, _confidences(logits))
 
     def _begin(self, photo: np.ndarray, k: int | None = None) -> tuple[np.ndarray, Context]:
         square, language_model = squash(photo, self.network.decoder.side), self.network.language_model
         return square, language_model.begin(language_model.look(square), k)
 
-    def _find(
-        self, photo: np.ndarray, square: np.ndarray, context: Context, texts: list[str], well_formed: bool | None = None
-    ) -> Partition:
+    def _logits(self, square: np.ndarray, context: Context, texts: list[str]) -> Tensor:
+        """(1 + K, h, w), the dustbin first."""
         network, sought = self.network, [blocks.without_anchor(text) if self.anchor_free else text for text in texts]
         if self.sam_text:
             lanes = self._sam.text_logits(square, self._sam_tokenizer, sought)
-            logits = torch.cat([lanes.amin(0, keepdim=True) - 1, lanes])  # this route has no dustbin
-        else:
-            features, states = network.decoder.encode(square), network.language_model.states(context, sought)
-            logits = network.decoder.outlined(network.logits(features, states), square)
-        return Partition.of(winners(logits, photo.shape), self.name, texts, well_formed)
+            return torch.cat([lanes.amin(0, keepdim=True) - 1, lanes])  # this route has no dustbin
+        features, states = network.decoder.encode(square), network.language_model.states(context, sought)
+        return network.decoder.outlined(network.logits(features, states), square)
 
     @cached_property
     def _sam(self) -> Sam3WithText:
@@ -83,3 +83,10 @@ class Grounded:
     @cached_property
     def _sam_tokenizer(self) -> object:
         return pretrained(AutoTokenizer, self.network.architecture.sam)
+
+
+def _confidences(logits: Tensor) -> list[float]:
+    """For each lane after the dustbin, its mean probability where it wins."""
+    chances = logits.float().softmax(0)
+    won = chances == chances.amax(0)
+    return ((chances * won).sum((1, 2)) / won.sum((1, 2)).clamp(min=1))[1:].tolist()

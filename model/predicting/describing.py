@@ -10,23 +10,26 @@ from detecture.miner.annotators.choice import AnnotatorRequest
 from detecture.miner.imaging.masks import resize_labels
 from detecture.miner.imaging.photos import encode_png
 from detecture.miner.samples import make_sample
-from detecture.model.partition import Partition
+from detecture.model.methods import FixedTextures
+from detecture.model.partition import Method, Partition
 from detecture.schemas import Annotation, DetectureError, Sample
 
 from .pictures import LONGEST, scaled
 
 
-def annotator_for(request: AnnotatorRequest, folder: Path) -> Annotator | None:
-    """Claude keeps its ledger in `folder`."""
+def annotator_for(request: AnnotatorRequest, method: Method, folder: Path | None) -> Annotator | None:
+    """Claude keeps its account in `folder`, or with None for as long as the process lives."""
     if request.dry_run and request.kind != "claude":
         raise DetectureError("--dry-run states what Claude would cost, so it needs --annotator claude.")
-    return None if request.kind == "none" else request.build(request.choose(), folder)
+    if request.kind == "none" or (request.kind == "auto" and isinstance(method, FixedTextures)):
+        return None
+    return request.build(request.choose(), folder)
 
 
 def needs_words(partition: Partition, request: AnnotatorRequest, annotator: Annotator) -> bool:
-    """`auto` describes only regions that have no words. A named annotator also replaces another's."""
+    """`auto` describes regions that have no words, and hides no malformed answer. A named one replaces another's."""
     if request.kind == "auto":
-        return not partition.described
+        return not partition.described and partition.well_formed is not False
     return any(region.annotator != annotator.name for region in partition.regions)
 
 

@@ -1,7 +1,7 @@
 """From a photo in any usual form to its described partition, in memory."""
 
+from functools import lru_cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from PIL import Image
@@ -12,8 +12,9 @@ from detecture.miner.annotators.claude.options import ClaudeOptions
 from detecture.miner.annotators.loop import AnnotationStopped, describe
 from detecture.miner.imaging.photos import as_rgb, check_size, decode_photo, upright
 from detecture.miner.imaging.rejection import Unusable
-from detecture.model.methods import load_method
-from detecture.model.partition import Method, Partition, check_count
+from detecture.model.memory import plain_full_gpu
+from detecture.model.methods import adjusted, load_method
+from detecture.model.partition import Method, Partition
 from detecture.schemas import Annotation, DetectureError
 
 from .describing import annotated, annotator_for, needs_words, sample_of
@@ -27,6 +28,7 @@ def segment(
     photo: AnyPhoto,
     k: int | None = None,
     *,
+    detail: float | None = None,
     method: Method | None = None,
     annotator: str | Annotator | None = "auto",
     claude: ClaudeOptions | None = None,
@@ -34,12 +36,11 @@ def segment(
     device: str | None = None,
 ) -> Partition:
     """Split a file, a Pillow image or an (H, W, 3) RGB array into `k` described regions, or as many as are found."""
-    method = method or load_method(device=device)
-    check_count(k, method)
+    method = adjusted(method or _default_method(device), k, detail)
     pixels = as_pixels(photo)
     request = AnnotatorRequest(annotator or "none", claude, model, device)
-    with TemporaryDirectory() as ledger:
-        chosen = annotator_for(request, Path(ledger))
+    with plain_full_gpu():
+        chosen = annotator_for(request, method, None)
         partition = method.partition(pixels, k)
         if not (chosen and needs_words(partition, request, chosen)):
             return partition
@@ -50,7 +51,7 @@ def segment(
 
 
 def draw(photo: AnyPhoto, partition: Partition) -> Image.Image:
-    """The regions on their photo, above a legend."""
+    """The outlined photo and a map of its regions, above a legend."""
     return Image.fromarray(draw_partition(as_pixels(photo), partition))
 
 
@@ -64,6 +65,12 @@ def as_pixels(photo: AnyPhoto) -> np.ndarray:
         return np.asarray(as_rgb(upright(image)))
     except Unusable as bad:
         raise DetectureError(f"{photo if isinstance(photo, str | Path) else 'The photo'}: {bad}.") from None
+
+
+@lru_cache(maxsize=1)
+def _default_method(device: str | None) -> Method:
+    """It remembers the last photo's features, so that another `k` or `detail` of that photo runs no network."""
+    return load_method(device=device)
 
 
 def _image_of(array: np.ndarray) -> Image.Image:

@@ -1,22 +1,25 @@
 """From PHOTO_OR_FOLDER arguments to photos, each with an id of its own in an output folder."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from detecture.miner.imaging.photos import open_image
+from detecture.miner.imaging.photos import read_header
 from detecture.miner.imaging.rejection import Reason, Unusable
 from detecture.miner.sources.files.finding import holds_outputs, photos_in
 from detecture.miner.support.progress import say
 from detecture.schemas import DetectureError
 from detecture.schemas.base import digest_of
+from detecture.schemas.files import safe_name
 
 from .folder import ResultsInfo
 
 _NAME_BYTES = 200  # leaves room for a suffix in a file name
+_NOT_ON_WINDOWS = re.compile(r'[<>:"\\|?*\x00-\x1f]|[. ]$|^(CON|PRN|AUX|NUL|(COM|LPT)[0-9¹²³]) *(\.|$)', re.IGNORECASE)
 
 
 class PhotoFile(NamedTuple):
@@ -43,7 +46,9 @@ def find_photos(arguments: str | Path | Iterable[str | Path]) -> list[Path]:
     return list(photos.values())
 
 
-def name_photos(paths: Sequence[Path], folder: Path, suffixes: Collection[str]) -> list[PhotoFile]:
+def name_photos(
+    paths: Sequence[Path], folder: Path, suffixes: Collection[str], remember: bool = True
+) -> list[PhotoFile]:
     """Give each photo an id in a folder held by `results_folder`, which remembers it for later calls.
 
     The id is the stem, with its subfolder where stems clash. It is never one that another photo has,
@@ -68,7 +73,8 @@ def name_photos(paths: Sequence[Path], folder: Path, suffixes: Collection[str]) 
             ids[source] = next(filter(is_free, _candidates(place, tops.get(place.stem.casefold()))))
             taken.add(ids[source].casefold())
         photos.append(PhotoFile(ids[source], path))
-    info.replace(photos={id_: source for source, id_ in ids.items()}).write(folder)
+    if remember:
+        info.replace(photos={id_: source for source, id_ in ids.items()}).write(folder)
     return photos
 
 
@@ -76,8 +82,8 @@ def read_photo_file(path: Path) -> bytes:
     """A photo's bytes, for `decode_photo`. Both raise `Unusable` for a bad photo."""
     try:
         with path.open("rb") as file:
-            with open_image(file):  # a film or an archive is refused before it is read
-                file.seek(0)
+            read_header(file)  # a film or an archive is refused before it is read
+            file.seek(0)
             return file.read()
     except OSError as error:
         raise Unusable(Reason.UNREADABLE_PHOTO, error.strerror or str(error)) from None
@@ -100,4 +106,5 @@ def _candidates(place: Path, top: Path | None) -> Iterator[str]:
 
 
 def _id(*names: str) -> str:
-    return "/".join(os.fsencode(name)[:_NAME_BYTES].decode(errors="ignore") or "photo" for name in names)
+    parts = (os.fsencode(name)[:_NAME_BYTES].decode(errors="ignore") or "photo" for name in names)
+    return "/".join(safe_name(part) if _NOT_ON_WINDOWS.search(part) else part for part in parts)

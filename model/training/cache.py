@@ -2,9 +2,11 @@
 
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import torch
+from safetensors import SafetensorError
 from safetensors.torch import load, save
 
 from detecture.schemas.base import digest_of
@@ -32,7 +34,7 @@ class FeatureCache:
 
     def get(self, key: tuple[object, ...], compute: Callable[[], Tensors], device: torch.device) -> Tensors:
         path = self.folder / f"{digest_of(ascii(key).encode())[:32]}{SUFFIX}"
-        if path.exists():
+        with suppress(FileNotFoundError, SafetensorError):  # a damaged file is made again
             return {name: tensor.to(device) for name, tensor in load(path.read_bytes()).items()}
         with torch.no_grad():
             tensors = {name: tensor.contiguous() for name, tensor in compute().items()}

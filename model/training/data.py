@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, NamedTuple, Self
 
-from detecture.miner.runs.selection import select
+from detecture.miner.imaging.masks import decode_mask
+from detecture.miner.runs.selection import select_together
 from detecture.miner.support.text import counted
+from detecture.model.grounded.seen import ScenePrint
 from detecture.model.partition import MAX_REGIONS
 from detecture.schemas import DetectureError, Export, Run, Sample
 from detecture.schemas.base import digest_of
@@ -45,8 +47,8 @@ class TrainingData:
     ) -> None:
         """Take in runs and exports. `held_out` and `validation` are shares of the scenes."""
         examples: dict[tuple[str, str], Example] = {}
-        for folder in folders:
-            for sample in self._samples(folder, skip_pending, tags):
+        for samples in self._sources(folders, skip_pending, tags):
+            for sample in samples:
                 if scene_rank(sample.base_id) < held_out:
                     self.left_out["held out"] += 1
                 elif len(sample.regions) > MAX_REGIONS:
@@ -79,14 +81,24 @@ class TrainingData:
         rows = [[(one.sample.digest, texts_of(one.sample)) for one in part] for part in (self.train, self.validation)]
         return digest_of(ascii(rows).encode())[:32]
 
-    def _samples(self, folder: Path, skip_pending: bool, tags: Collection[str]) -> Iterator[Sample]:
-        if (folder / EXPORT_INFO).is_file():
-            yield from self._exported(Export(folder), skip_pending, tags)
-            return
-        selection = select(Run(folder), skip_pending, tags, need_descriptions=True)
-        self.runs.append(selection.run.info)
-        self.left_out.update(selection.left_out)
-        yield from selection.samples()
+    def prints(self) -> list[ScenePrint]:
+        samples = map(self.whole, self.train + self.validation)
+        return [ScenePrint.of(one.id, one.base_id, one.image, decode_mask(one.label_map)) for one in samples]
+
+    def _sources(
+        self, folders: Sequence[Path], skip_pending: bool, tags: Collection[str]
+    ) -> Iterator[Iterator[Sample]]:
+        """The runs are selected together, so that a drop in one takes the scene's variants out of the others."""
+        runs = [Run(folder) for folder in folders if not (folder / EXPORT_INFO).is_file()]
+        selections = iter(select_together(runs, skip_pending, tags, need_descriptions=True))
+        for folder in folders:
+            if (folder / EXPORT_INFO).is_file():
+                yield self._exported(Export(folder), skip_pending, tags)
+            else:
+                selection = next(selections)
+                self.runs.append(selection.run.info)
+                self.left_out.update(selection.left_out)
+                yield selection.samples()
 
     def _exported(self, export: Export, skip_pending: bool, tags: Collection[str]) -> Iterator[Sample]:
         """An export that has a training split keeps its other splits for testing."""

@@ -16,9 +16,10 @@ from pydantic import AliasChoices, Field
 
 from detecture.miner.support.progress import progress, say
 from detecture.miner.support.text import counted
-from detecture.model.grounded.checkpoint import BEST, CheckpointInfo, Source, write_checkpoint
+from detecture.model.grounded.checkpoint import BEST, CheckpointInfo, Source, is_whole, write_checkpoint
 from detecture.model.grounded.loading import load_network
 from detecture.model.grounded.presets import architecture_of
+from detecture.model.memory import plain_full_gpu
 from detecture.model.networks.device import fast_dtype, pick_device
 from detecture.schemas import DetectureError
 from detecture.schemas.folders import TRAINING_MARKER, FolderInfo, claim_folder, earlier_work, require_unused
@@ -32,6 +33,7 @@ from .trainer import Figures, Trainer
 
 STATE, CACHE = "state.safetensors", "cache"
 SAVE_SECONDS = 120  # the most work that a kill can lose
+GPU_ADVICE = "Stop what else uses it and repeat the command, or choose a larger --device or a smaller --vlm."
 
 
 class TrainingInfo(FolderInfo):
@@ -104,13 +106,16 @@ def train(
     accelerator, chosen = _accelerator(device)
     is_main = accelerator.is_main_process
 
-    with TrainingData() as data, ExitStack() as stack:
+    with plain_full_gpu(GPU_ADVICE), TrainingData() as data, ExitStack() as stack:
         folders = [Path(run).expanduser() for run in runs]
         data.read(folders, settings.validation, settings.held_out, skip_pending, exclude_tags)
         schedule = Schedule(settings, len(data.train))
         info = TrainingInfo(job=architecture.model_dump() | settings.model_dump() | {"samples": data.digest()})
         earlier = earlier_work(folder, info)
-        best, resumed_at = earlier.best if earlier and (folder / BEST).exists() else None, schedule.total
+        best, resumed_at = earlier.best if earlier else None, schedule.total
+        if best and not is_whole(folder / BEST):
+            say(f"{folder / BEST} is lost or damaged, so it is trained again.")
+            best = None
         if best is None:
             with torch.random.fork_rng([]):
                 torch.default_generator.manual_seed(settings.seed)
@@ -137,6 +142,9 @@ def _fit(trainer: Trainer, folder: Path) -> tuple[Figures, int]:
     """Take the steps that are left. Returns the best checkpoint's figures, and the step that was resumed at."""
     schedule, is_main, info = trainer.schedule, trainer.accelerator.is_main_process, _info(trainer)
     done, best = trainer.restore(folder / STATE) if (folder / STATE).exists() else (0, {})
+    if best and not is_whole(folder / BEST):
+        say(f"{folder / BEST} is lost or damaged, so the best of the epochs from here on takes its place.")
+        best = {}
     trainer.accelerator.wait_for_everyone()
     saved = time.monotonic()
     with (
@@ -161,6 +169,10 @@ def _fit(trainer: Trainer, folder: Path) -> tuple[Figures, int]:
             if step.ends_epoch or time.monotonic() - saved > SAVE_SECONDS:
                 trainer.save(folder / STATE, step.number, best)
                 saved = time.monotonic()
+    if not best:  # no epoch was left
+        best = {"step": done, **trainer.validate(stage=2)[0]}
+        if is_main:
+            write_checkpoint(folder / BEST, info, trainer.parameters, best)
     return best, done
 
 
@@ -184,4 +196,5 @@ def _info(trainer: Trainer) -> CheckpointInfo:
         sources=list(dict.fromkeys(sources)),
         train_base_ids=base_ids(trainer.data.train),
         validation_base_ids=base_ids(trainer.data.validation),
+        prints=trainer.data.prints(),
     )

@@ -15,7 +15,7 @@ def test_the_summary_has_the_baseline_the_half_and_the_page():
         "evaluate", "pairs", "--predictions", "pairs/labels", "--half", "held-out"
     ).stdout.splitlines()
     assert "4 images" in lines[0] and "held-out half" in lines[0] and "one region" in lines[2]
-    assert lines[4].split()[:2] + lines[4].split()[4::3] == ["pIoU", "1.000", "0.250", "0.750"]
+    assert lines[3].split()[:2] + lines[3].split()[4::3] == ["pIoU", "1.000", "0.250", "0.750"]
     assert Path(lines[-1].split()[-1]).is_file()
 
 
@@ -23,11 +23,11 @@ def test_the_summary_has_the_baseline_the_half_and_the_page():
     ("arguments", "message"),
     [
         ("gone", "gone does not exist"),
-        ("pairs/images", "is not a run, an export"),
+        ("pairs/images", "has no folder called images"),
         ("pairs --limit 0", "--limit must be"),
         ("pairs --split val", "--split chooses"),
-        ("pairs --images pairs", "go with a COCO file"),
-        ("pairs --zero-is-region", "Name their folder"),
+        ("pairs --setting a=1", "goes with a COCO file"),
+        ("pairs --mode exact --detail 1", "--mode blind only"),
         ("pairs --predictions gone", "gone does not exist"),
     ],
 )

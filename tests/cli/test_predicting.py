@@ -3,7 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from detecture.model import Partition
 from tests.model.fakes import Bands, run_detecture, save_photo
+from tests.support import banded_mask
 
 
 @pytest.fixture
@@ -25,6 +27,13 @@ def test_a_bad_photo_is_named_and_fails_the_command_after_the_rest(bands):
     result = run_detecture("predict", ".", "--annotator", "measured")
     assert result.exit_code == 1
     assert "0.jpg: not a picture" in result.stdout and "33%  Texture of" in result.stdout
+
+
+def test_a_malformed_answer_is_no_description_and_fails_the_command_each_time(bands, monkeypatch):
+    garbled = Partition.of(banded_mask((1, 2)), "bands", ["of of of", "TEXTURE_"], well_formed=False)
+    monkeypatch.setattr(Bands, "partition", lambda *_: garbled)
+    for result in [run_detecture("predict", "a.jpg") for _ in range(2)]:
+        assert (result.exit_code, "malformed" in result.stdout, "of of" in result.stdout) == (1, True, False)
 
 
 def test_a_dry_run_states_the_cost_and_describes_nothing(bands):

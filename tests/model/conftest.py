@@ -1,7 +1,28 @@
 import pytest
 
 from detecture.miner import mine
+from detecture.miner.annotators.base import Answer, annotate_each
+from detecture.schemas import Description
 from tests.support import GRASS, SKY, TREE, banded_mask, write_ade20k
+
+
+class FewWords:
+    """Only words that the tiny tokenizer knows, so that a tiny model can learn them."""
+
+    name = "few-words"
+
+    def annotate(self, samples, save):
+        annotate_each(self.describe, self.name, samples, save)
+
+    def describe(self, sample):
+        looks = {"sky": "smooth light blue", "tree": "dark green with strong grain", "grass": "green with fine grain"}
+        places = ("top", "bottom") if len(sample.regions) == 2 else ("top", "middle", "bottom")
+        return Answer(
+            descriptions=[
+                Description(name=one.class_name, appearance=looks[one.class_name], position=f"across the {place}")
+                for one, place in zip(sample.regions, places, strict=True)
+            ]
+        )
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -27,4 +48,5 @@ def few_scenes(tmp_path_factory, no_credentials):
     """A described run of three scenes: two with two regions and one with three. Tests must not change it."""
     folder = tmp_path_factory.mktemp("few")
     masks = [banded_mask(classes, (64, 64)) for classes in ((SKY, GRASS), (TREE, GRASS), (SKY, TREE, GRASS))]
-    return mine("ade20k", root=write_ade20k(folder / "corpus", masks), out=folder / "run", threshold=30, workers=1).run
+    corpus = write_ade20k(folder / "corpus", masks)
+    return mine("ade20k", root=corpus, out=folder / "run", threshold=30, annotator=FewWords(), workers=1).run

@@ -33,6 +33,12 @@ def test_an_export_reads_as_its_run(mined_demo, format):
     assert (export.base_ids, contents(export), export.two_textures) == (run.base_ids, contents(run), False)
 
 
+def test_an_export_of_several_splits_is_read_by_its_test_split(mined_demo):
+    out = miner.export(mined_demo, "masks", val_share=0.5).out
+    val, train = open_dataset(out), open_dataset(out, "train")
+    assert (val.split, val.base_ids | train.base_ids) == ("val", open_dataset(mined_demo).base_ids)
+
+
 def test_the_halves_go_by_the_checksum_of_the_base_id(tmp_path):
     entries = [{"id": f"{n}-{v}", "base_id": n, "image_path": "x"} for n in range(20) for v in range(3)]
     dataset = open_dataset(write_metadata(tmp_path, entries))
@@ -68,7 +74,7 @@ def test_a_zip_with_one_folder_in_it(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("labels", "message"), [(banded_mask((0, 3, 255)), "has 3 values"), (HALVES.T, "do not fit its photo")]
+    ("labels", "message"), [(banded_mask((0, 3, 255)), "could be a region"), (HALVES.T, "do not fit its photo")]
 )
 def test_labels_that_would_be_misread_are_refused(tmp_path, labels, message):
     save(write_two_textures(tmp_path / "set") / "labels" / "1.png", labels)
@@ -81,7 +87,7 @@ def test_unpaired_files_are_accounted_for(tmp_path):
     (folder / "labels" / "0.png").unlink()
     (folder / "images" / "1.jpg").unlink()
     dataset = open_dataset(folder)
-    assert dataset.left_out == {"with no label picture": 1}
+    assert dataset.left_out == {"with no mask": 1}
     assert {case.id: bool(case.problem) for case in dataset.cases()} == {"1": True, "2": False, "3": False}
 
 

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from detecture.miner import export
 from detecture.model import evaluate, predict
 from detecture.schemas import DetectureError
-from tests.model.fakes import Bands, save, write_two_textures
+from tests.model.fakes import Bands, save, write_labelled, write_two_textures
 from tests.support import banded_mask
 
 PERFECT = {"miou": 1, "piou": 1, "ari": 1, "boundary_f": 1, "count_error": 0}
@@ -47,18 +48,32 @@ def test_failures_count_as_zero(pairs):
     assert report.baseline["miou"].value == 0.5
 
 
-def test_it_resumes_until_the_method_changes(pairs):
-    evaluate(pairs, method=Bands(), limit=3)
+def test_it_resumes_and_no_other_evaluation_replaces_its_report(pairs, tmp_path):
+    first, namesake = evaluate(pairs, method=Bands()), write_two_textures(tmp_path / "other" / "pairs", 2)
+    others = [
+        evaluate(pairs, method=Bands(), limit=1),
+        evaluate(pairs, method=Bands(revision="2")),
+        evaluate(namesake, method=Bands()),
+    ]
+    for report in (first, *others):
+        assert json.loads((report.out / "report.json").read_text()) == report.model_dump(mode="json")
     same, revised = Bands(), Bands(revision="2")
-    assert values(evaluate(pairs, method=same).scores) == PERFECT
-    evaluate(pairs, method=revised)
-    assert (len(same.counts), len(revised.counts)) == (1, 4)
+    assert (evaluate(pairs, method=same).out, evaluate(pairs, method=revised).out) == (first.out, others[1].out)
+    assert same.counts == revised.counts == []
 
 
-def test_another_evaluation_is_not_overwritten(pairs):
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"mode": "blind"}, "mode: exact then"),
+        ({"limit": 1}, "limit: not set"),
+        ({"method": Bands(revision="2")}, "revision: 1"),
+    ],
+)
+def test_a_named_folder_keeps_its_evaluation(pairs, change, message):
     evaluate(pairs, method=Bands(), out="out")
-    with pytest.raises(DetectureError, match="mode: exact then, blind now"):
-        evaluate(pairs, method=Bands(), out="out", mode="blind")
+    with pytest.raises(DetectureError, match=message):
+        evaluate(pairs, out="out", **{"method": Bands()} | change)
 
 
 def test_what_predict_wrote_scores_as_the_method_does(pairs):
@@ -95,11 +110,18 @@ def test_missing_and_unusable_predictions_count_as_zero(pairs, tmp_path):
         evaluate(pairs, predictions=tmp_path)
 
 
-def test_zero_is_the_dustbin_unless_the_user_says_otherwise(pairs, tmp_path):
-    save(tmp_path / "tool" / "0.png", banded_mask((0, 0, 1, 2)))
-    dustbin, region = (evaluate(pairs, predictions="tool", limit=1, zero_is_region=is_) for is_ in (False, True))
-    assert (dustbin.predicted_count, region.predicted_count) == (2, 3)
-    assert "50% of the pixels" in dustbin.notes[0] and not region.notes
+@pytest.mark.parametrize(("bands", "mask"), [((0, 0, 1, 2), (0, 255)), ((0, 1), (1, 2, 3)), ((0, 1, 2), (1, 2, 3))])
+def test_a_zero_that_could_be_a_region_is_asked_about(tmp_path, bands, mask):
+    data = write_labelled("set", [banded_mask(mask)], table=False)
+    save(tmp_path / "tool" / "0.png", banded_mask(bands))
+    with pytest.raises(DetectureError, match=r"0\.png holds 0.*--zero-is-region"):
+        evaluate(data, predictions="tool")
+    counts = [evaluate(data, predictions="tool", zero_is_region=is_).predicted_count for is_ in (False, True)]
+    assert counts == [max(bands), max(bands) + 1]
+
+
+def test_our_own_label_maps_need_no_such_answer(mined_demo):
+    assert values(evaluate(mined_demo, predictions=export(mined_demo, "masks").out / "masks").scores) == PERFECT
 
 
 def test_other_tools_predictions_need_no_torch(pairs):
@@ -128,3 +150,24 @@ def test_the_page_ranks_cases_offline_and_keeps_text_as_text(tmp_path, browser):
         assert (len(ids), set(ids[:2]), ids[8], set(ids[9:11])) == (16, {"0", "1"}, odd, {"18", "19"})
         assert page.locator("#piou b").inner_text() == f"{report.scores['piou'].value:.3f}"
         assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 16 * 3 - 1
+
+
+def test_the_page_marks_what_was_missed_and_gives_a_surplus_region_no_matched_colour(tmp_path, browser):
+    truth, predicted = banded_mask((1, 2, 3, 4, 5, 6)), banded_mask((1, 1, 2, 3, 4, 5))
+    predicted[10:20, :4], predicted[-4:, :4], predicted[-4:, -4:] = 1, 6, 7
+    save(tmp_path / "tool" / "0.png", predicted)
+    report = evaluate(write_labelled("set", [truth], table=False), predictions="tool")
+    with browser.new_context(offline=True) as context:
+        page = context.new_page()
+        page.goto((report.out / "index.html").resolve().as_uri())
+        colours = {
+            verdict: set(
+                page.locator("li", has_text=verdict)
+                .locator("b")
+                .evaluate_all("all => all.map(b => b.style.background)")
+            )
+            for verdict in ("IoU", "no match", "missed")
+        }
+        assert [len(found) for found in colours.values()] == [5, 1, 1] and len(set().union(*colours.values())) == 7
+        gain, first = report.gain["piou"], page.locator(".metrics section").first.inner_text()
+        assert first.startswith("pIoU") and f"{gain.low:+.3f} to {gain.high:+.3f}" in first

@@ -30,7 +30,7 @@ def test_a_compact_checkpoint_opens_on_its_real_networks():
     save_file(values, f"{folder}/weights.safetensors")
     method = load_method(folder)
     assert method.find(pictures.coffee(), ["wood", "china"]).labels.shape == (400, 600)
-    assert method.seen == {"demo_val_000", "demo_val_001"}
+    assert method.checkpoint.info.seen().by_id.keys() == {"demo_val_000", "demo_val_001"}
     torch.testing.assert_close(dict(method.network.trained()), values, atol=0, rtol=0)
 
     network = method.network

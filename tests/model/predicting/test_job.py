@@ -1,9 +1,11 @@
 import json
 import os
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 from detecture.miner import ClaudeOptions
@@ -52,7 +54,7 @@ def test_each_photo_gets_a_label_map_a_record_and_a_picture_with_a_legend(photos
     assert {"method": "bands", "k": 2, "width": 80, "height": 60}.items() <= record().items()
     assert record()["regions"] == [region.model_dump() for region in report.results[0].regions]
     assert all(region.description.startswith("Texture of ") for region in report.results[0].regions)
-    legend = np.asarray(Image.open(OUT / "a.overlay.jpg"), int)[540:]
+    legend = np.asarray(Image.open(OUT / "a.overlay.jpg"), int)[420:]
     assert [(abs(legend - region_colour(label)).max(2) < 20).sum() > 100 for label in (1, 2, 3)] == [True, True, False]
 
 
@@ -135,6 +137,60 @@ def test_descriptions_are_added_later_and_survive_a_failed_upgrade(photos):
     assert annotators() == {None}
     assert (run(photos).resumed, annotators()) == (2, {"measured"})
     assert (run(photos, annotator=Refusing()).results[0].problem, annotators()) == ("no words", {"measured"})
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.json", "a.overlay.jpg"])
+def test_a_file_that_was_cut_short_is_made_again(photos, name):
+    run(photos)
+    before = files_in(OUT)
+    os.truncate(OUT / name, len(before[name]) // 2)
+    assert (run(photos).rebuilt, files_in(OUT)) == ([] if "overlay" in name else ["a"], before)
+
+
+def test_paid_descriptions_outlive_a_lost_label_map_and_are_set_aside_when_replaced(photos, claude):
+    run(photos, annotator="claude")
+    paid = {id_: record(id_) for id_ in "ab"}
+    (OUT / "a.png").unlink()
+    assert (run(photos, annotator=None).rebuilt, record()) == (["a"], paid["a"])
+    copies = run(photos / "a.jpg", annotator=None, k=2).set_aside + run(photos / "b.jpg").set_aside
+    assert [json.loads(path.read_text()) for path in copies] == list(paid.values())
+    assert run(photos, k=4).set_aside == []
+
+
+def test_a_dry_run_changes_no_result_and_binds_no_later_command(photos):
+    dry = {"annotator": "claude", "claude": ClaudeOptions(dry_run=True)}
+    assert len(run(photos, **dry).results) == 2
+    run(photos, Bands("other"))
+    results = {name: content for name, content in files_in(OUT).items() if "/" not in name}
+    run(photos, Bands("other"), k=2, **dry)
+    assert results.items() <= files_in(OUT).items()
+
+
+def test_a_photo_that_is_too_much_for_memory_is_named_and_a_full_gpu_stops_the_job(photos):
+    class Failing(Bands):
+        def partition(self, photo, k=None):
+            return super().partition(photo) if self.counts.append(k) or len(self.counts) > 1 else self.fail()
+
+    method = Failing("full")
+    method.fail = lambda: (_ for _ in ()).throw(torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2 GiB."))
+    with pytest.raises(DetectureError, match="GPU has too little free memory"):
+        run(photos, method)
+    for number, allocate in enumerate((np.empty, torch.empty)):
+        method = Failing(revision=str(number))
+        method.fail = partial(allocate, 2**56)
+        report = run(photos, method)
+        assert (list(report.failed), [result.id for result in report.results]) == (["photos/a.jpg"], ["b"])
+
+
+def test_ids_are_file_names_on_windows_too():
+    paths = [
+        save_photo(Path(name))
+        for name in ("CON.jpg", "aux.old.jpg", "what?.jpg", "nul/x.jpg", "dot./x.jpg", "it's.jpg")
+    ]
+    ids = [result.id for result in run(paths, annotator=None).results]
+    parts = [part for id_ in ids for part in f"{id_}.png".split("/")]
+    assert not [part for part in parts if part.partition(".")[0].upper() in ("CON", "AUX", "NUL")]
+    assert not [part for part in parts if "?" in part or part.endswith(".")] and ids[-1] == "it's"
 
 
 def test_a_methods_own_words_stay_unless_an_annotator_is_named(photos):

@@ -15,8 +15,9 @@ from PIL import Image
 from safetensors.torch import load_file
 
 from detecture.miner import export_hf, mine
+from detecture.miner.imaging.photos import encode_jpeg
 from detecture.miner.samples import pixels_of
-from detecture.model import Partition, evaluate, load_method, train
+from detecture.model import evaluate, load_method, train
 from detecture.model.evaluation.metrics import score
 from detecture.model.grounded.checkpoint import Checkpoint
 from detecture.model.networks.pixels import squash, winners
@@ -26,7 +27,7 @@ from detecture.model.training.trainer import Trainer
 from detecture.schemas import DetectureError, Run
 from tests.model.fakes import run_detecture, save
 from tests.model.tiny import SIDE, tokenizer
-from tests.support import banded_mask, write_ade20k
+from tests.support import banded_mask, files_in, write_ade20k
 
 FAST = dict.fromkeys(("bridge", "head", "dustbin", "lora", "seg"), 1e-2)
 SHORT = {"preset": "paper", "stage1_epochs": 2, "stage2_epochs": 2, "batch_size": 2, "rates": FAST}
@@ -44,14 +45,17 @@ def small_labels():
 @pytest.fixture(scope="module")
 def overfitted(few_scenes, tiny_models, tmp_path_factory, small_labels):
     options = SHORT | {"stage1_epochs": 10, "stage2_epochs": 240, "batch_size": 3, "validation": 0}
-    return train(few_scenes, out=tmp_path_factory.mktemp("overfitted"), **options, **tiny_models).checkpoint
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DETECTURE_CACHE", str(tmp_path_factory.getbasetemp() / "trainers-cache"))
+        return train(few_scenes, out=tmp_path_factory.mktemp("overfitted"), **options, **tiny_models).checkpoint
 
 
 def weights(out):
     return load_file(Path(out, "checkpoint", "weights.safetensors"))
 
 
-def test_a_few_samples_are_reproduced_live_after_saving_and_loading(overfitted, few_scenes):
+def test_a_few_samples_are_reproduced_live_after_saving_and_loading(overfitted, few_scenes, monkeypatch):
+    monkeypatch.setenv("DETECTURE_CACHE", str(overfitted.parents[1] / "trainers-cache"))
     method = load_method(shutil.copytree(overfitted, "moved"))
     assert sorted(os.listdir(overfitted)) == ["README.md", "checkpoint.json", "weights.safetensors"]
     for sample in Run(few_scenes).samples():
@@ -69,27 +73,53 @@ def test_predict_finds_a_users_own_textures_in_their_order(overfitted, few_scene
     for route in ("--anchor-free", "--sam-text", "--no-describe"):
         told = "--texture", texts[0], "--texture", texts[1].removeprefix("Texture of "), route
         done = run_detecture("predict", photo, "--checkpoint", overfitted, *told, "--out", route[2:], "--json")
-        found = [region["description"] for region in json.loads(done.stdout)["results"][0]["regions"]]
+        regions = json.loads(done.stdout)["results"][0]["regions"]
+        found = [region["description"] for region in regions]
+        assert all(0.5 < region["confidence"] <= 1 for region in regions) or route != "--no-describe"
         maps[route] = np.asarray(Image.open(f"{route[2:]}/photo.png"))
         assert found == texts or route == "--sam-text"  # the one route whose weights are random
     assert (maps["--no-describe"] == truth).mean() > 0.9
     assert (maps["--anchor-free"] != maps["--no-describe"]).any()
     method = load_method(overfitted, sam_text=True)
     lanes = method._sam.text_logits(squash(pixels_of(sample)[0], SIDE), tokenizer(), texts).detach()
-    assert np.array_equal(maps["--sam-text"], Partition.of(1 + winners(lanes, truth.shape), "plain").labels)
-    assert "Name one with --checkpoint" in run_detecture("predict", photo, "--texture", "sand").stderr
+    assert np.array_equal(maps["--sam-text"], 1 + winners(lanes, truth.shape))
 
 
 def test_evaluate_leaves_out_the_scenes_that_were_trained_on(overfitted, few_scenes):
     with pytest.raises(DetectureError, match="3 whose scenes the checkpoint was trained or validated on"):
         evaluate(few_scenes, method=load_method(overfitted))
-    run = mine("ade20k", root=write_ade20k(Path("corpus"), [banded_mask()] * 4), workers=1).run
+    corpus = write_ade20k(
+        Path("corpus"), [banded_mask(shape=(64, 64))] * 2, first_seed=10
+    )  # other photos with the trained ids
+    trained = pixels_of(next(Run(few_scenes).samples()))[0]
+    max(corpus.rglob("*.jpg")).write_bytes(encode_jpeg(trained))  # and a trained photo under another id
+    run = mine("ade20k", root=corpus, workers=1).run
     for mode in ("teacher-forced", "swapped", "blind"):
         report = json.loads(run_detecture("evaluate", run, "--checkpoint", overfitted, "--mode", mode, "--json").stdout)
-        assert (report["images"], list(report["left_out"].values())) == (1, [3])
+        assert (report["images"], list(report["left_out"].values())) == (1, [1])
+        assert (report["checkpoint"], report["revision"]) == (str(overfitted), Checkpoint(overfitted).digest())
     [result] = Path("evaluations").glob("*swapped/predictions/*.json")
-    truth = {region.position: region.name for region in list(Run(run).samples())[3].regions}
+    truth = {region.position: region.name for region in next(Run(run).samples()).regions}
     assert all(truth[region["position"]] != region["name"] for region in json.loads(result.read_text())["regions"])
+
+
+def test_a_checkpoint_holds_no_path_and_finds_its_models_on_another_machine(overfitted, tiny_models):
+    assert not any(str(tiny_models["vlm"].parent).encode() in content for content in files_in(overfitted).values())
+    shared = Checkpoint(shutil.copytree(overfitted, "shared"))
+    shutil.copytree(tiny_models["sam"], "sam3")
+    shutil.copytree(tiny_models["sam"], "qwen")
+    with pytest.raises(DetectureError, match="a folder called qwen, which is not here or has changed"):
+        shared.architecture()
+    shutil.copytree(tiny_models["vlm"], "shared/qwen")
+    assert shared.architecture().vlm == str(Path("shared/qwen").resolve())
+
+
+def test_a_damaged_checkpoint_is_trained_again(few_scenes, tiny_models):
+    train(few_scenes, out="out", **SHORT, **tiny_models)
+    before = files_in(Path("out/checkpoint"))
+    os.truncate("out/checkpoint/weights.safetensors", 5000)
+    assert train(few_scenes, out="out", **SHORT, **tiny_models).resumed_at == 0
+    assert files_in(Path("out/checkpoint")) == before
 
 
 def test_only_the_intended_parameters_move_in_each_stage(few_scenes, tiny_models, monkeypatch):
