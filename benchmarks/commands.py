@@ -10,6 +10,7 @@ COMMANDS = (
     "detecture-miner classes ade20k --root corpus",
     "detecture-miner mine ade20k --root corpus --out run --annotator none",
     "detecture-miner annotate run --annotator measured",
+    "detecture-miner status run",
     "detecture-miner explain run ADE_val_00000043",
     "detecture-miner review run --no-open",
     "detecture-miner augment run --textures dtd --strength 1 --annotator none",

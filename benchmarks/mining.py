@@ -21,12 +21,12 @@ def linked_corpus(root: Path, size: int, real: Path = DATA / "ade20k") -> Path:
     return root
 
 
-def mining(corpus: Path, *options: object, workers: int = 1) -> Cost:
+def mining(corpus: Path, *options: object, workers: int = 1, recipe: str = "paper") -> Cost:
     """The best of three, each into a new folder."""
     costs = []
     for _ in range(3):
         with scratch() as folder:
-            command = MINER, "mine", "ade20k", "--root", corpus, "--workers", workers, *options
+            command = MINER, "mine", "ade20k", "--root", corpus, "--workers", workers, "--recipe", recipe, *options
             costs.append(timed(*command, cwd=folder, one_core=workers == 1))
     return min(costs)
 
@@ -39,11 +39,13 @@ def main() -> None:
         scorer = sys.executable, "-m", "benchmarks.released_scorer", large / "annotations"
         released = float(timed(*scorer, cwd=ROOT, one_core=True).output)
         scores, full = mining(large, "--score-only"), mining(large, "--annotator", "none")
+        clean = mining(large, "--score-only", recipe="clean")
         scores_on_two = mining(large, "--score-only", workers=2)
         full_on_two = mining(large, "--annotator", "none", workers=2)
 
     print(f"{MASKS:,} masks: released {released:.1f} s; --score-only {scores}; --annotator none {full}")
     report("--score-only, one core, against the released algorithm", released / scores.seconds, least=12)
+    report("The same with the recipe clean", released / clean.seconds, least=10)
     report("--annotator none, one core, against the released algorithm", released / full.seconds, least=5)
     report("--score-only, two workers against one", scores.seconds / scores_on_two.seconds, least=1.7)
     report("--annotator none, two workers against one", full.seconds / full_on_two.seconds, least=1.7)

@@ -67,8 +67,8 @@ class AnnotatorRequest:
         given = {"vlm": self.model, "vocabulary": self.names}.get(kind)
         return Choice(kind, why, _from_any_folder(given) if given else remembered)
 
-    def build(self, choice: Choice, folder: Path) -> Annotator:
-        """Claude keeps its ledger in `folder`. Each is imported only when chosen, as their libraries load slowly."""
+    def build(self, choice: Choice, folder: Path | None) -> Annotator:
+        """Claude keeps its ledger in `folder`, or else for this process. Each is imported only when it is chosen."""
         if not isinstance(self.annotator, str):
             return self.annotator
         if choice.kind == "claude":

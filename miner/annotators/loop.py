@@ -51,5 +51,4 @@ def describe(annotator: Annotator, samples: Samples, save: Save) -> Described:
         described.bill = annotator.annotate(samples, count_and_save) or Bill()
     except DetectureError as stop:
         described.stopped, described.bill = str(stop), stop.bill if isinstance(stop, Stopped) else Bill()
-        described.problems.pop(str(stop), None)
     return described

@@ -34,7 +34,7 @@ from detecture.schemas.run import VARIANT_MARK
 from detecture.schemas.run_files import RunState
 from detecture.schemas.shards import SCORES
 
-from .blending import blend, soft_regions
+from .blending import TEXTURE_SIDE, blend, soft_regions
 from .drops import relative_place
 
 STRENGTHS = (0.25, 0.5, 0.75, 1.0)
@@ -144,7 +144,8 @@ class VariantMaker:
         photo, labels = pixels_of(decided(sample, scene.decision) if scene.decision else sample)
         random = np.random.default_rng([self.seed, int(digest_of(variant.id.encode()), 16)])
         order = random.choice(len(self.textures), int(labels.max()), replace=False)
-        textures = [decode_photo(self.textures[index].read(), 2 * max(labels.shape)) for index in order]
+        side = min(2 * max(labels.shape), TEXTURE_SIDE)
+        textures = [decode_photo(self.textures[index].read(), side) for index in order]
         image = encode_jpeg(blend(photo, soft_regions(labels), textures, variant.strength, random))
         made = make_sample(variant.id, image, labels, score=sample.score, base_id=sample.base_id)
         return MinedImage(row | {"id": variant.id, "accepted": True, "reason": None}, made, self.key(variant, True))
