@@ -1,0 +1,1 @@
+"""Find the textures that a user names or describes, with no training."""
