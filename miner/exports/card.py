@@ -52,6 +52,8 @@ def card_for(plan: ExportPlan, info: ExportInfo, address: str, checksum: str, ow
 def _changed_in_review(selections: Sequence[Selection]) -> Counter[str]:
     changes = Counter[str]()
     for selection in selections:
+        if not selection.chosen and not selection.run.decisions.read():
+            continue
         threshold = selection.run.info.recipe["accept"]["threshold"]
         mined = {sample.id: len(sample.regions) for sample in selection.run.mined_samples(pictures=False)}
         for sample in selection.samples(pictures=False):

@@ -35,7 +35,9 @@ class JoinedClasses:
         self.has_classless_regions = found != seen
         ids, names = {id_ for _, id_, _ in found}, {name for *_, name in found}
         one_table = len({one.corpus for one in selections}) == 1 or len({_table_of(one) for one in selections}) == 1
-        if one_table and len(ids) == len(names) == len({one[1:] for one in found}) and max(ids, default=0) < NO_CLASS:
+        one_to_one = len(ids) == len(names) == len({one[1:] for one in found})
+        self.renumbered = bool(found) and not (one_table and one_to_one and max(ids) < NO_CLASS)
+        if not self.renumbered:
             self._classes = {name: (id_, name) for _, id_, name in found}
         else:
             self._classes = _joined({(source, name) for source, _, name in found})

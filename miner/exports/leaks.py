@@ -108,7 +108,7 @@ def _photos(selections: Sequence[Selection]) -> Iterator[SplitPhoto]:
     with progress("Comparing photos", sum(len(selection.ids) for selection in selections)) as advance:
         for place, selection in enumerate(selections):
             for sample in selection.samples():
-                scene = selection.scene(sample)
+                scene = selection.scene(sample.base_id)
                 identities: set[object] = {digest_of(sample.image), scene}
                 yield SplitPhoto(place, sample.id, scene, identities, signature(decode_photo(sample.image, 96)))
                 advance(1)
@@ -134,7 +134,7 @@ def _between(kept: list[SplitPhoto], others: list[SplitPhoto]) -> Iterator[Leak]
 
 def _without(selection: Selection, gone: set[tuple[str, SceneKey]]) -> Selection:
     split, samples = selection.run.info.split, selection.samples(pictures=False)
-    return selection.less([one.id for one in samples if (split, selection.scene(one)) in gone], "duplicate")
+    return selection.less([one.id for one in samples if (split, selection.scene(one.base_id)) in gone], "duplicate")
 
 
 def _in_words(leak: Leak, selections: Sequence[Selection]) -> str:

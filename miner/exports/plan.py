@@ -103,6 +103,8 @@ def plan_export(
     terms = [terms_of_photo(one.run.info.terms, s.base_id) for one in selections for s in one.samples(pictures=False)]
     renamed = _renamed(splits)
     notes = notes_on(splits, val_share) + _notes_on_scores(selections, min_score)
+    if classes.renumbered:
+        notes.append("The classes were joined by name and numbered anew, so another export may give them other ids.")
     if renamed:
         (_, before), after = next(iter(renamed.items()))
         notes.append(f"To keep ids apart, {counted(len(renamed), 'sample')} got another: {before} is now {after}.")
@@ -144,8 +146,9 @@ def _renamed(splits: Splits) -> dict[tuple[int, str], str]:
         for place, part in parts.items():
             info = part.run.info
             for sample in part.samples(pictures=False):
-                file = None if info.augmentation else (part.scene(sample), info.root)
-                photo = [(sample.id, sample.digest), (sample.id, file or sample.digest)]
+                photo: list[object] = [(sample.id, sample.digest)]
+                if not info.augmentation:  # another recipe gives the same file other regions
+                    photo.append((sample.id, part.scene(sample.base_id), info.root))
                 if other := next(filter(None, map(holders.get, photo)), None):
                     raise DetectureError(
                         f"{other} and {part.run.path} both put {sample.id} in the split {split}. Export one of them."

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from detecture.miner.support.text import counted
@@ -26,16 +26,19 @@ class Selection:
     run: Run
     ids: frozenset[str]
     left_out: dict[str, int]  # by cause: dropped, pending, a tag, or the score
-    corpus: int = 0  # shared by the runs of one corpus, among those that were selected together
+    corpus: int  # shared by the runs of one corpus, among those that were selected together
+    without_pictures: list[Sample] = field(repr=False)  # all of the run's, read once
     chosen: frozenset[str] = frozenset()  # what a reviewer accepted whatever its score, and its variants
 
     def samples(self, pictures: bool = True) -> Iterator[Sample]:
-        return (sample for sample in self.run.samples(pictures) if sample.id in self.ids)
+        return (
+            sample for sample in (self.run.samples() if pictures else self.without_pictures) if sample.id in self.ids
+        )
 
-    def scene(self, sample: Sample) -> SceneKey:
+    def scene(self, base_id: str) -> SceneKey:
         info = self.run.info
         part = "" if info.terms in _NAMED_CORPORA else f"{info.split} {info.settings.get('images')}"
-        return SceneKey(self.corpus, part, sample.base_id)
+        return SceneKey(self.corpus, part, base_id)
 
     def less(self, ids: Collection[str], cause: str) -> "Selection":
         """Without some samples, which count as left out."""
@@ -67,13 +70,15 @@ def select_together(
         raise DetectureError(f"There is no tag called {unknown[0]}. The tags are {', '.join(TAGS)}.")
     if min_score is not None and not 0 <= min_score <= 100:
         raise DetectureError(f"--min-score is a score from 0 to 100, not {min_score:g}.")
-    blanks = [Selection(run, frozenset(), {}, corpus) for run, corpus in zip(runs, _corpora(runs), strict=True)]
+    contents = [list(run.all_samples(pictures=False)) for run in runs]
+    places = zip(runs, _corpora(runs, contents), contents, strict=True)
+    blanks = [Selection(run, frozenset(), {}, corpus, samples) for run, corpus, samples in places]
     dropped, accepted = _reviewed(blanks)
 
     def selection_of(blank: Selection) -> Selection:
         run, ids, chosen, left_out = blank.run, set(), set(), Counter[str]()
-        for sample in run.all_samples(pictures=False):
-            names = {(blank.scene(sample), id_) for id_ in (sample.id, sample.base_id)}
+        for sample in blank.without_pictures:
+            names = {(blank.scene(sample.base_id), id_) for id_ in (sample.id, sample.base_id)}
             if names & accepted or (run.info.augmentation and sample.score < run.info.recipe["accept"]["threshold"]):
                 chosen.add(sample.id)
             if names & dropped:
@@ -104,19 +109,19 @@ def _reviewed(selections: Sequence[Selection]) -> tuple[set[tuple[SceneKey, str]
     """The scene and id of each sample that was dropped in any of the runs, and of each that was accepted."""
     dropped, accepted = set(), set()
     for selection in selections:
-        run, scene = selection.run, selection.scene
-        dropped |= {(scene(one), one.id) for one in run.all_samples(pictures=False) if one.dropped}
-        if keys := {(one.id, one.digest) for one in run.decisions.read().values() if one.accepted}:
-            accepted |= {(scene(one), one.id) for one in run.mined_samples(False) if (one.id, one.digest) in keys}
+        run, scene, decisions = selection.run, selection.scene, selection.run.decisions.read().values()
+        dropped |= {(scene(one.base_id), one.id) for one in selection.without_pictures if one.dropped}
+        dropped |= {(scene(one.id), one.id) for one in decisions if one.dropped}  # also if it has left the run
+        if keys := {(one.id, one.digest) for one in decisions if one.accepted}:
+            mined = run.mined_samples(pictures=False)
+            accepted |= {(scene(one.base_id), one.id) for one in mined if (one.id, one.digest) in keys}
     return dropped, accepted
 
 
-def _corpora(runs: Sequence[Run]) -> list[int]:
+def _corpora(runs: Sequence[Run], contents: Sequence[list[Sample]]) -> list[int]:
     """For each run, the place of a run that stands for its corpus."""
-    if len(runs) == 1:
-        return [0]
     corpora: dict[int, int] = {}
-    signs = list(map(_signs, runs))
+    signs = list(map(_signs, runs, contents))
     for place in sorted(range(len(runs)), key=lambda place: bool(runs[place].info.augmentation)):
         info = runs[place].info
         # Variants have photos of their own. They lead to their run by its path or, once it has moved, by its scores.
@@ -126,13 +131,12 @@ def _corpora(runs: Sequence[Run]) -> list[int]:
     return [corpora[place] for place in range(len(runs))]
 
 
-def _signs(run: Run) -> dict[str, set[object]]:
+def _signs(run: Run, samples: list[Sample]) -> dict[str, set[object]]:
     """What two runs of one corpus may have in common."""
     info = run.info
-    samples = [(one.base_id, one.digest, one.score, one.width, one.height) for one in run.mined_samples(pictures=False)]
     return {
         "run": {info.root if info.augmentation else str(run.path.resolve())},
         "corpus": {_NAMED_CORPORA.get(info.terms) or (info.source, info.root, info.settings.get("dataset"))},
-        "content": {(base_id, digest) for base_id, digest, *_ in samples},
-        "score": {(base_id, *measures) for base_id, _, *measures in samples},
+        "content": {(one.base_id, one.digest) for one in samples},
+        "score": {(one.base_id, one.score, one.width, one.height) for one in samples},
     }

@@ -1,13 +1,16 @@
+import json
 import unicodedata
 
 import pytest
 import yaml
 
+from detecture.data_cards.model_card import render_model_card
 from detecture.data_cards.text import as_markdown_text
 from detecture.miner import export, export_hf
 from detecture.miner.exports import hub
 from detecture.schemas import DetectureError
 from tests.miner.exports.corpora import mine_own, variants_of
+from tests.support import ROOT
 
 CONTROLS = "\x1b\x07\x9b\u202e\u2066\u200f"
 
@@ -73,3 +76,9 @@ def test_no_control_character_reaches_a_card_or_the_terms():
         text = (job().out / name).read_text("utf-8")
         assert text.endswith("My terms.\n") and {c for c in text if unicodedata.category(c)[0] == "C"} == {"\n"}
     assert as_markdown_text("http:\x1b//x") == r"http\://x"
+
+
+def test_no_control_character_reaches_the_model_card():
+    info = json.loads((ROOT / "tests/fixtures/v1/checkpoint/checkpoint.json").read_text())
+    info["sources"] = [{"source": "folder", "split": f"v{CONTROLS}al", "augmented": 0, "annotator": "", "terms": "own"}]
+    assert "| folder | val |" in render_model_card(info | {"imported": False}, 1, {})

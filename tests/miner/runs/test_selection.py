@@ -3,7 +3,7 @@ from pathlib import Path
 
 from detecture.miner import mine
 from detecture.miner.runs.selection import select_together
-from detecture.schemas import Run
+from detecture.schemas import Decision, Run
 from tests.miner.exports.corpora import drop, mine_own, numbered, variants_of
 
 
@@ -16,6 +16,12 @@ def test_a_drop_holds_for_its_scene_in_every_run_of_the_corpus_and_in_no_other()
     again, variants = mine_own("one", {}, recipe="released", out="again"), variants_of(run)
     drop(run, "00")
     assert chosen(other, variants, again, run) == [["00", "01"], ["01_blend100", "01_blend50"], ["01"], ["01"]]
+
+
+def test_a_drop_holds_when_its_sample_is_under_that_runs_threshold():
+    lenient, strict = mine_own("one", numbered(2)), mine_own("one", {}, threshold=100, out="strict")
+    Run(strict).decisions.append([Decision(id="00", digest="as it was", dropped=True)])
+    assert chosen(lenient, strict) == [["01"], []]
 
 
 def test_variants_follow_a_drop_after_their_run_has_moved():
