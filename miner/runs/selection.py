@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from detecture.miner.support.text import counted
+from detecture.miner.support.text import command, counted
 from detecture.schemas import DetectureError, Run, Sample
 from detecture.schemas.records import CHECK_TAGS, TAGS
 
@@ -98,7 +98,7 @@ def select_together(
         if left_out["pending"] and not skip_pending:
             raise DetectureError(
                 f"{run.path} has {counted(left_out['pending'], 'pending sample')}, with no descriptions yet. "
-                f"Run `detecture-miner annotate {run.path}`, or leave them out with --skip-pending."
+                f"Run `{command('annotate', run.path)}`, or leave them out with --skip-pending."
             )
         return replace(blank, ids=frozenset(ids), left_out=dict(left_out), chosen=frozenset(chosen))
 
