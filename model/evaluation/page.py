@@ -25,7 +25,7 @@ SIDE, BINS = 420, 20
 UNMATCHED = (235, 235, 235)  # no colour of the palette is near it
 
 
-class Entry(NamedTuple):
+class LegendEntry(NamedTuple):
     """A region in a panel's legend."""
 
     label: int
@@ -42,7 +42,7 @@ class ScoredCase(NamedTuple):
 
     row: ImageScores
     photo: np.ndarray
-    panels: dict[str, tuple[np.ndarray, list[Entry]]]
+    panels: dict[str, tuple[np.ndarray, list[LegendEntry]]]
 
 
 class Gallery:
@@ -96,14 +96,14 @@ def _shown(row: ImageScores, case: Case, partition: Partition | None) -> ScoredC
         was_asked = not case.asked or region.label <= len(case.asked)
         colour = region_colour(region.label) if was_asked else UNMATCHED
         verdict = MISSED if was_asked and not ious.get(region.label) else ""
-        true.append(Entry(region.label, colour, region.description or region.class_name, verdict))
+        true.append(LegendEntry(region.label, colour, region.description or region.class_name, verdict))
     panels = {"Truth": (resize_labels(case.truth.labels, photo.shape), true)}
     if partition:
         predicted = []
         for region in partition.regions:
             iou = ious.get(number := int(numbers[region.label]))
             colour = region_colour(number) if iou else UNMATCHED
-            predicted.append(Entry(number, colour, region.description, f"IoU {iou:.2f}" if iou else SURPLUS))
+            predicted.append(LegendEntry(number, colour, region.description, f"IoU {iou:.2f}" if iou else SURPLUS))
         predicted.sort(key=lambda entry: entry.label)
         panels["Prediction"] = numbers[resize_labels(partition.labels, photo.shape)], predicted
     return ScoredCase(row, photo, panels)

@@ -16,7 +16,7 @@ from detecture.model.predicting.pictures import with_legend
 from detecture.schemas import Sample
 from detecture.schemas.files import write_file
 
-from .settings import Step
+from .settings import TrainingStep
 
 LOGS, PICTURE = "logs", "validation.jpg"
 SIDE, TINT = 224, 0.35
@@ -27,11 +27,13 @@ class Monitor:
         self.folder, self.total = folder, total
         self.board = SummaryWriter(folder / LOGS, purge_step=resumed_at + 1)  # hides what a killed run wrote past it
 
-    def curves(self, part: str, step: Step, figures: Mapping[str, float]) -> None:
+    def curves(self, part: str, step: TrainingStep, figures: Mapping[str, float]) -> None:
         for name, value in figures.items():
             self.board.add_scalar(f"{part}/{name}", value, step.number)
 
-    def validated(self, step: Step, figures: Mapping[str, float], shown: Sequence[tuple[Sample, np.ndarray]]) -> None:
+    def validated(
+        self, step: TrainingStep, figures: Mapping[str, float], shown: Sequence[tuple[Sample, np.ndarray]]
+    ) -> None:
         line = (
             f"Step {step.number:,} of {self.total:,}, stage {step.stage}: "
             f"validation loss {figures['loss']:.3f}, teacher-forced pIoU {figures['piou']:.3f}"

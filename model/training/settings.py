@@ -62,7 +62,7 @@ def settings_of(preset: str, rates: dict[str, float], **changes: Any) -> Trainin
         raise DetectureError(f"--{first_problem(error).replace('_', '-').replace('rates.', 'rate ')}.") from None
 
 
-class Step(NamedTuple):
+class TrainingStep(NamedTuple):
     number: int  # from 1
     stage: int
     batch: list[int]  # indices of samples
@@ -79,14 +79,14 @@ class Schedule:
         self.total = min(self.per_epoch * epochs, settings.max_steps or self.per_epoch * epochs)
         self.first_stage = self.total * settings.stage1_epochs // epochs  # `max_steps` shortens both in proportion
 
-    def steps(self, after: int = 0) -> Iterator[Step]:
+    def steps(self, after: int = 0) -> Iterator[TrainingStep]:
         size, order = self.settings.batch_size, None
         for number in range(after + 1, self.total + 1):
             epoch, place = divmod(number - 1, self.per_epoch)
             if order is None or place == 0:
                 order = np.random.default_rng([self.settings.seed, epoch]).permutation(self.samples)
             ends = place == self.per_epoch - 1 or number in (self.first_stage, self.total)
-            yield Step(number, 1 + (number > self.first_stage), order[place * size :][:size].tolist(), ends)
+            yield TrainingStep(number, 1 + (number > self.first_stage), order[place * size :][:size].tolist(), ends)
 
     def rate(self, group: Group, number: int) -> float:
         """A rise and a cosine fall over the steps in which the group trains. The Bridge slows tenfold in stage 2."""

@@ -20,7 +20,7 @@ from detecture.schemas.files import write_file
 
 from .data import TrainingData
 from .objective import Objective
-from .settings import SECOND_STAGE, Group, Schedule, Step
+from .settings import SECOND_STAGE, Group, Schedule, TrainingStep
 
 Figures = dict[str, float]
 WEIGHT_DECAY, CLIP = 0.01, 1.0
@@ -43,7 +43,7 @@ class Trainer:
         self.optimizer = torch.optim.AdamW(groups, weight_decay=WEIGHT_DECAY, fused=True)
         self.share = slice(accelerator.process_index, None, accelerator.num_processes)
 
-    def step(self, step: Step) -> Figures:
+    def step(self, step: TrainingStep) -> Figures:
         """One update. Returns the batch's mean losses."""
         for group in self.optimizer.param_groups:
             group["lr"] = self.schedule.rate(group["name"], step.number)
