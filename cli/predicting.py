@@ -38,6 +38,7 @@ def predict(
         typer.Option(help="Who describes the regions. auto: the checkpoint, else vocabulary. Only claude calls out."),
     ] = "auto",
     model: o.Model = None,
+    names: o.Names = None,
     price: o.Price = None,
     max_cost: o.MaxCost = None,
     batch: o.Batch = None,
@@ -55,8 +56,8 @@ def predict(
     from detecture.model import load_method
     from detecture.model.predicting import job
 
-    if no_describe and (annotator != "auto" or dry_run):
-        fail("--no-describe runs no annotator, so it takes neither --annotator nor --dry-run.")
+    if no_describe and (annotator != "auto" or names or dry_run):
+        fail("--no-describe runs no annotator, so it takes no --annotator, --names or --dry-run.")
     if model and annotator not in ("vlm", "claude"):
         fail("--model names the model of --annotator vlm or --annotator claude. Add one of them.")
     try:
@@ -70,6 +71,7 @@ def predict(
             ),
             annotator=None if no_describe else annotator,
             model=model,
+            names=names,
             claude=ClaudeOptions(None, price, max_cost, batch, dry_run),
             device=device,
         )

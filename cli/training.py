@@ -113,4 +113,6 @@ def _summary(report: "TrainReport") -> str:
 
 
 def _next(checkpoint: Path) -> str:
-    return f"Next:\n  detecture predict PHOTO --checkpoint {shlex.quote(str(checkpoint))}"
+    from detecture.miner.support.text import program
+
+    return f"Next:\n  {shlex.join([program('detecture'), 'predict', 'PHOTO', '--checkpoint', str(checkpoint)])}"

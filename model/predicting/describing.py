@@ -21,14 +21,14 @@ def annotator_for(request: AnnotatorRequest, method: Method, folder: Path | None
     """Claude keeps its account in `folder`, or with None for as long as the process lives."""
     if request.dry_run and request.kind != "claude":
         raise DetectureError("--dry-run states what Claude would cost, so it needs --annotator claude.")
-    if request.kind == "none" or (request.kind == "auto" and isinstance(method, FixedTextures)):
+    if request.kind == "none" or (_is_auto(request) and isinstance(method, FixedTextures)):
         return None
     return request.build(request.choose(), folder)
 
 
 def needs_words(partition: Partition, request: AnnotatorRequest, annotator: Annotator) -> bool:
     """`auto` describes regions that have no words, and hides no malformed answer. A named one replaces another's."""
-    if request.kind == "auto":
+    if _is_auto(request):
         return not partition.described and partition.well_formed is not False
     return any(region.annotator != annotator.name for region in partition.regions)
 
@@ -50,3 +50,7 @@ def annotated(partition: Partition, annotation: Annotation) -> Partition:
     pairs = zip(partition.regions, annotation.descriptions, strict=True)
     regions = [region.described(description, annotation.annotator) for region, description in pairs]
     return replace(partition, regions=regions, tags=annotation.tags, problem=None)
+
+
+def _is_auto(request: AnnotatorRequest) -> bool:
+    return request.kind == "auto" and not request.names

@@ -34,6 +34,7 @@ def predict(
     annotator: str | Annotator | None = "auto",
     claude: ClaudeOptions | None = None,
     model: str | None = None,
+    names: str | Path | None = None,
     device: str | None = None,
 ) -> PredictReport:
     """Split each photo, named or in a named folder, into described regions. The same call resumes.
@@ -42,7 +43,7 @@ def predict(
     """
     started = time.monotonic()
     paths = find_photos(photos)
-    request = AnnotatorRequest(annotator or "none", claude, model, device)
+    request = AnnotatorRequest(annotator or "none", claude, model, device, names)
     method = adjusted(method or load_method(device=device), k, detail)
     chosen = annotator_for(request, method, Path(out).expanduser())
     textures = method.textures if isinstance(method, FixedTextures) else []

@@ -33,12 +33,13 @@ def segment(
     annotator: str | Annotator | None = "auto",
     claude: ClaudeOptions | None = None,
     model: str | None = None,
+    names: str | Path | None = None,
     device: str | None = None,
 ) -> Partition:
     """Split a file, a Pillow image or an (H, W, 3) RGB array into `k` described regions, or as many as are found."""
     method = adjusted(method or _default_method(device), k, detail)
     pixels = as_pixels(photo)
-    request = AnnotatorRequest(annotator or "none", claude, model, device)
+    request = AnnotatorRequest(annotator or "none", claude, model, device, names)
     with plain_full_gpu():
         chosen = annotator_for(request, method, None)
         partition = method.partition(pixels, k)
