@@ -23,8 +23,10 @@ def choose_classes(own: Iterable[ClassInfo], table: str | Path | None, void: Seq
     if table is not None:
         classes = _amended(classes, read_classes(table))
     for id_ in void:
-        if not 0 <= id_ <= MAX_CLASS_ID:
-            raise DetectureError(f"--void {id_} is not a mask value: those run from 0 to {MAX_CLASS_ID}.")
+        if id_ < 0 or id_ in (2**31 - 1, 2**32 - 1):  # these are void in any mask
+            continue
+        if id_ > MAX_CLASS_ID:
+            raise DetectureError(f"--void {id_} is not a class id: those run up to {MAX_CLASS_ID}.")
         classes[id_] = classes.get(id_, ClassInfo(id_, "void", Kind.VOID))._replace(kind=Kind.VOID)
     return ClassTable(classes.values())
 

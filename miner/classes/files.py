@@ -6,12 +6,12 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import PurePath
-from typing import Any, NamedTuple
 
 from detecture.miner.kinds import kind_of, name_key
 from detecture.schemas import DetectureError
 
 from . import MAX_CLASS_ID, ClassInfo, Colour, Kind
+from .lists import ClassRow, document_rows, text_rows
 
 MAX_BYTES = 16 << 20
 FORMULA = re.compile(r"'*[=+@\t\r-]")  # what a spreadsheet would run: it is written with an apostrophe in front
@@ -29,20 +29,6 @@ _HEADINGS = {
     }.items()
     for heading in headings
 }
-_LINES = (
-    re.compile(r"(?P<name>[^:]+):(?P<colour>\d+ ?, ?\d+ ?, ?\d+|)(?::[^:]*){2}"),  # CVAT's labelmap.txt
-    re.compile(r"(?P<colour>\d+\s+\d+\s+\d+)\s+(?P<name>\S.*)"),  # label_colors.txt
-    re.compile(r"(?P<id>\d+)(?:\s?:\s*|\s+)(?P<name>[^\s;][^\t;]*)"),  # a numbered list
-    re.compile(r"(?P<name>(?!\d+\s*[,:\s])[^\t;:]+)"),  # LabelMe's class_names.txt
-)
-
-
-class _Row(NamedTuple):
-    place: str  # for messages
-    id: str
-    name: str
-    kind: str = ""
-    colour: str = ""
 
 
 def parse_classes(data: bytes, file: str) -> list[ClassInfo]:
@@ -52,9 +38,10 @@ def parse_classes(data: bytes, file: str) -> list[ClassInfo]:
         raise DetectureError(f"{file} is over {MAX_BYTES >> 20} MB, the limit for a table of classes.")
     try:
         text = data.decode("utf-8-sig")
-        rows = _json_rows(json.loads(text)) if suffix == ".json" else _table_rows(text)
+        load = {".json": json.loads, ".yaml": _load_yaml, ".yml": _load_yaml}.get(suffix)
+        rows = document_rows(load(text)) if load else _table_rows(text)
         if rows is None and suffix in (".txt", ".names", ""):
-            rows = _list_rows(text)
+            rows = text_rows(text)
         if rows is None:
             raise ValueError("no row holds the headings id, name and kind. Add them above the classes")
         return _classes(rows)
@@ -62,11 +49,20 @@ def parse_classes(data: bytes, file: str) -> list[ClassInfo]:
         raise DetectureError(f"{file} is not UTF-8 text. Save it again as CSV with the UTF-8 encoding.") from None
     except json.JSONDecodeError as error:
         raise DetectureError(f"{file} is not valid JSON: {error}.") from None
-    except (ValueError, RecursionError, csv.Error) as error:
+    except (ValueError, RecursionError, OverflowError, csv.Error) as error:
         raise DetectureError(f"{file}: {error}.") from None
 
 
-def _table_rows(text: str) -> list[_Row] | None:
+def _load_yaml(text: str) -> object:
+    import yaml
+
+    try:
+        return yaml.load(text, yaml.BaseLoader)  # every value stays text, so a class may be called no or on
+    except yaml.YAMLError as error:
+        raise ValueError(f"it is not valid YAML ({' '.join(str(error).split())})") from None
+
+
+def _table_rows(text: str) -> list[ClassRow] | None:
     """The rows below the first line that reads as headings, with any of the usual separators."""
     lines = io.StringIO(text, newline=None).readlines()
     for top, line in enumerate(lines[:50]):
@@ -83,7 +79,7 @@ def _columns(headings: list[str]) -> dict[str, int]:
     return {column: headings.index(one) for one, column in reversed(_HEADINGS.items()) if one in headings}
 
 
-def _rows_below(lines: list[str], top: int, separator: str, headings: list[str]) -> Iterator[_Row]:
+def _rows_below(lines: list[str], top: int, separator: str, headings: list[str]) -> Iterator[ClassRow]:
     columns = _columns(headings)
     if twice := [heading for heading in _HEADINGS if headings.count(heading) > 1]:
         raise ValueError(f"two columns are headed {twice[0]}. Rename one")
@@ -102,7 +98,7 @@ def _rows_below(lines: list[str], top: int, separator: str, headings: list[str])
         name = found.get("name", "")
         name = name[1:] if name.startswith("'") and FORMULA.match(name) else name
         colour = found.get("colour") or " ".join(found.get(channel, "") for channel in "rgb").strip()
-        yield _Row(place, found.get("id", str(number)), name, found.get("kind", ""), colour)
+        yield ClassRow(place, found.get("id", str(number)), name, found.get("kind", ""), colour)
 
 
 def _is_remark(cells: list[str], headings: list[str], columns: dict[str, int]) -> bool:
@@ -110,48 +106,12 @@ def _is_remark(cells: list[str], headings: list[str], columns: dict[str, int]) -
     return (cells[0].startswith("#") and columns.get("colour") != 0) or list(map(name_key, cells)) == headings
 
 
-def _list_rows(text: str) -> list[_Row]:
-    """A class on each line. Where the lines have no numbers, ids count from 0, after LabelMe's `__ignore__`."""
-    lines = [(number, line.strip()) for number, line in enumerate(text.rstrip().splitlines(), 1)]
-    lines = [(number, line) for number, line in lines if not line.startswith("#")]
-    filled = [(number, line) for number, line in lines if line]
-    form = next((form for form in _LINES if any(form.fullmatch(line) for _, line in filled[:3])), _LINES[-1])
-    if form is _LINES[-1] and len(filled) < len(lines):
-        blank = next(number for number, line in lines if not line)
-        raise ValueError(f"line {blank} is empty, which leaves the ids of the names below it in doubt. Remove it")
-    rows = []
-    for id_, (number, line) in enumerate(filled, -1 if filled and filled[0][1] == "__ignore__" else 0):
-        if not (match := form.fullmatch(line)):
-            raise ValueError(f"line {number} ({line[:40]}) is not a class like sky, 3: sky or sky:0,128,255::")
-        fields = {"id": str(id_ if id_ >= 0 else 255)} | match.groupdict()
-        if form is _LINES[-1] and ((line == "_background_" and id_) or (line == "background" and id_ == 1)):
-            raise ValueError(
-                f"{line}, on line {number}, would get the id {id_}. Remove the lines above it, or number all"
-            )
-        rows.append(_Row(f"line {number}", **fields))
-    return rows
-
-
-def _json_rows(content: Any) -> list[_Row]:
-    """`id2label`, COCO's `categories`, or a list of names."""
-    if isinstance(content, dict):
-        content = content.get("id2label") or content.get("categories") or content
-    if not isinstance(content, dict | list):
-        raise ValueError("it holds no list of classes")
-    rows = []
-    for key, entry in content.items() if isinstance(content, dict) else enumerate(content):
-        fields = {name.lower(): value for name, value in entry.items()} if isinstance(entry, dict) else {"name": entry}
-        if not isinstance(fields.get("name"), str):
-            raise ValueError(f'entry {key} has no name. Map ids to names, as in {{"0": "sky"}}')
-        kind, colour = (str(fields.get(one) or "").strip() for one in ("kind", "color"))
-        rows.append(_Row(f"entry {key}", str(fields.get("id", key)), fields["name"], kind, colour))
-    return rows
-
-
-def _classes(rows: list[_Row]) -> list[ClassInfo]:
+def _classes(rows: list[ClassRow]) -> list[ClassInfo]:
     by_id: dict[int, ClassInfo] = {}
     by_colour: dict[Colour, int] = {}
     for row in rows:
+        if re.fullmatch(r"-\d+(\.0+)?|nan", row.id.lower()) and row.kind.lower() in ("", "void"):
+            continue  # masks' negative values are void anyway
         try:
             name = " ".join(row.name.encode(errors="replace").decode().split())
             info = ClassInfo(_id(row.id), name or None, _kind(row.kind, name), _colour(row.colour))

@@ -12,8 +12,7 @@ import imagecodecs
 import numpy as np
 from numba import njit
 
-from .photos import check_size
-from .rejection import Reason, Unusable
+from .rejection import Reason, Unusable, check_size
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _GREY, _PALETTE = 0, 3
@@ -35,6 +34,17 @@ def decode_flat_png(data: bytes) -> np.ndarray | None:
     except (struct.error, KeyError, ValueError, imagecodecs.DeflateError):
         pass
     raise Unusable(Reason.UNREADABLE_MASK, "the PNG is damaged or cut short")
+
+
+def early_chunk(data: bytes, wanted: bytes) -> bytes:
+    """The body of a chunk that stands before the pixels, or nothing."""
+    at = len(SIGNATURE)
+    while (kind := data[at + 4 : at + 8]) not in (b"IDAT", b""):
+        length = int.from_bytes(data[at : at + 4])
+        if kind == wanted:
+            return data[at + 8 : at + 8 + length]
+        at += length + 12
+    return b""
 
 
 def _chunks(data: bytes) -> dict[bytes, list[bytes]]:

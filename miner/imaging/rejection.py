@@ -2,6 +2,9 @@
 
 from enum import StrEnum
 
+MAX_PIXELS = 120_000_000
+MAX_BYTES = 1 << 30  # of one decoded picture
+
 
 class Reason(StrEnum):
     LOW_SCORE = "low_score"
@@ -30,3 +33,11 @@ class Unusable(Exception):
 
     def __str__(self) -> str:
         return self.detail
+
+
+def check_size(width: int, height: int, bytes_a_pixel: int = 1) -> None:
+    if width * height > MAX_PIXELS:
+        raise Unusable(Reason.TOO_LARGE, f"{width}×{height} is over the limit of {MAX_PIXELS // 10**6} megapixels")
+    if width * height * bytes_a_pixel > MAX_BYTES:
+        size = f"{width}×{height} at {bytes_a_pixel} bytes a pixel"
+        raise Unusable(Reason.TOO_LARGE, f"{size} is over the limit of {MAX_BYTES >> 30} GiB")

@@ -3,15 +3,19 @@
 import importlib
 import inspect
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from detecture.miner.classes import Kind
 from detecture.miner.imaging.rejection import Unusable
+from detecture.miner.imaging.sets import spread
 from detecture.miner.stages.recipe import Recipe
 from detecture.miner.support.progress import say
 from detecture.schemas import DetectureError
 
 from .corpus import Corpus
+from .deep_photos import with_shared_levels
+from .origins import likely_terms
 
 SOURCES = ("ade20k", "ade20k-full", "textured-ade20k", "coco", "folder", "hf", "photos", "demo")
 _PEEKED = 50  # masks
@@ -20,10 +24,13 @@ _PEEKED = 50  # masks
 def open_source(source: str, recipe: Recipe, **options: Any) -> Corpus:
     """A corpus to mine. Classes that stand in the way of that are named first."""
     corpus = list_source(source, recipe, **options)
+    say(corpus.summary())
     classes = [info for info in corpus.classes.by_id.values() if info.kind != Kind.VOID]
     mend = (
         f"Draft a table with `detecture-miner classes {source}` and these options, edit it, and pass it as --classes."
     )
+    if not classes and (problem := next((item.problem for item in corpus.items if item.problem), None)):
+        mend += f" Mend this first: {problem}."
     if not classes:
         raise DetectureError(f"{corpus.root or source} has no list of classes. {mend}")
     _refuse_shifted_ids(corpus)
@@ -32,7 +39,7 @@ def open_source(source: str, recipe: Recipe, **options: Any) -> Corpus:
         say(f"No kind is known for {', '.join(unknown[:20])}{more}. An image with such a class is not scored. {mend}")
     elif all(info.kind != Kind.TEXTURE for info in classes):
         say(f"No class is a texture, so no image can be accepted. {mend}")
-    return corpus
+    return with_shared_levels(corpus)
 
 
 def list_source(source: str, recipe: Recipe, **options: Any) -> Corpus:
@@ -49,7 +56,8 @@ def list_source(source: str, recipe: Recipe, **options: Any) -> Corpus:
             given[name] = recipe
         elif parameter.default is parameter.empty and name not in given:
             raise DetectureError(f"The source {source} needs --{name.replace('_', '-')}.")
-    return open_corpus(**given)
+    corpus = open_corpus(**given)
+    return replace(corpus, terms=likely_terms([item.id for item in corpus.items])) if corpus.terms == "own" else corpus
 
 
 def _refuse_shifted_ids(corpus: Corpus) -> None:
@@ -58,7 +66,7 @@ def _refuse_shifted_ids(corpus: Corpus) -> None:
     beyond = len(ids)
     if corpus.labelled_by != "corpus" or ids != list(range(beyond)) or beyond in corpus.classes.by_id:
         return
-    for mask in (item.mask for item in corpus.items[:: -(-len(corpus.items) // _PEEKED) or 1] if item.mask):
+    for mask in (item.mask for item in spread(corpus.items, _PEEKED) if item.mask):
         with suppress(Unusable, OSError):
             if (mask.read() == beyond).any():
                 raise DetectureError(

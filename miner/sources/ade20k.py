@@ -35,8 +35,8 @@ def open_corpus(
     items = pair(keyed(tree.files(photos, SUFFIXES), photos), keyed(tree.files(masks, SUFFIXES), masks))
     if not items:
         raise DetectureError(f"{tree.path} has no {split} split: {photos} and {masks} are missing or empty.")
-    terms = "ade20k" if all(OFFICIAL_STEM.fullmatch(item.id) for item in items) else "own"
-    return Corpus(items, class_table(recipe, classes), split, tree.path, _is_official_zip(tree), terms)
+    table, public = class_table(recipe, classes), _is_official_zip(tree)
+    return Corpus(items, table, split, tree.path, public, layout=f"ADE20K's layout, split {split}")
 
 
 def _is_official_zip(tree: Tree) -> bool:

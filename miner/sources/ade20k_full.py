@@ -21,7 +21,7 @@ from detecture.schemas import DetectureError
 
 from .ade20k import OFFICIAL_STEM
 from .corpus import Corpus, clean_id, keyed, pair
-from .files.splits import SPLIT, choose_split
+from .files.splits import SPLIT, choose_split, short_name
 from .tree import File, Tree
 
 
@@ -50,7 +50,7 @@ def open_corpus(root: str | Path, split: str | None = None, classes: str | Path 
     files = tree.files("", (".jpg", ".jpeg", "_seg.png", ".json"))
     splits = {name for file in files if file.name.endswith("_seg.png") and (name := _split_of(file))}
     spelt, split = choose_split(splits, split, tree.path)
-    files = [file for file in files if _split_of(file) == spelt]
+    files = [file for file in files if not spelt or (_split_of(file) or "train") == spelt]
     masks = keyed([file for file in files if file.name.endswith("_seg.png")], "", "_seg")
     if not masks:
         raise DetectureError(f"{tree.path} has no _seg.png files. For ADEChallengeData2016, the source is ade20k.")
@@ -59,15 +59,16 @@ def open_corpus(root: str | Path, split: str | None = None, classes: str | Path 
     scenes = {key for key, _ in masks}
     own, seen = _classes([file for key, file in keyed(files, "") if key in scenes and file.name.endswith(".json")])
     table = _rest_as_objects(choose_classes(own, classes), seen)
-    official = all(OFFICIAL_STEM.fullmatch(item.id) for item in items)
-    return Corpus(items, table, split, tree.path, terms="ade20k" if official else "own")
+    return Corpus(items, table, split, tree.path, layout=f"the full ADE20K's layout, split {split}")
 
 
 def _split_of(file: File) -> str | None:
+    """As its name says, or else a folder. The ADE_frame scenes, whose names say none, are for training."""
     *folders, name = file.name.split("/")
     if official := OFFICIAL_STEM.match(name):
         return official[1]
-    return next(filter(SPLIT.fullmatch, folders), None)
+    stated = next(filter(SPLIT.fullmatch, folders), "train" if name.startswith("ADE_frame_") else None)
+    return stated and short_name(stated)
 
 
 def _classes(files: Sequence[File]) -> tuple[list[ClassInfo], Counter[int]]:

@@ -12,6 +12,7 @@ import numpy as np
 from detecture.miner.classes import ClassTable
 from detecture.miner.imaging.masks import decode_mask
 from detecture.miner.imaging.rejection import Reason, Unusable
+from detecture.miner.support.text import counted
 
 from .tree import File
 
@@ -25,7 +26,8 @@ class Photo(Protocol):
 
     def open(self) -> IO[bytes]: ...
 
-    def read(self) -> bytes: ...
+    def read(self) -> bytes:
+        """Raises `OSError`, or `Unusable` if it has to be converted and cannot be."""
 
     def stamp(self, exact: bool = False) -> object:
         """Has a `repr` that changes whenever the content does.
@@ -82,6 +84,14 @@ class Corpus:
     labelled_by: Literal["corpus", "model"] = "corpus"
     shard_size: int = 250
     parallel: bool = True  # False where the masks hold a model, which stays in this process
+    upright_masks: bool = False  # they were made on the photos as EXIF turns them; give this to `align`
+    layout: str = "photos and masks"  # what was found, in words
+
+    def summary(self) -> str:
+        pairs = sum(1 for item in self.items if item.photo and item.mask and not item.problem)
+        others = f", and {counted(len(self.items) - pairs, 'image')} with a file missing or at fault"
+        found = counted(pairs, "photo" if self.labelled_by == "model" else "pair")
+        return f"Found {self.layout}: {found}{others if pairs < len(self.items) else ''}."
 
 
 def clean_id(name: str) -> str:
@@ -100,12 +110,12 @@ def pair(
 ) -> list[Item]:
     """Pair keyed files by stem, or by subfolder and stem where stems repeat. Unpaired files are items too."""
     stems_repeat = any(
-        len({_stem(key) for key, _ in files}) < len({key for key, _ in files}) for files in (photos, masks)
+        len({stem_of(key) for key, _ in files}) < len({key for key, _ in files}) for files in (photos, masks)
     )
     found: dict[str, tuple[list[File], list[File]]] = defaultdict(lambda: ([], []))
     for side, files in enumerate((photos, masks)):
         for key, file in files:
-            found[key if stems_repeat else _stem(key)][side].append(file)
+            found[key if stems_repeat else stem_of(key)][side].append(file)
 
     items = []
     for id_ in sorted(found):
@@ -118,5 +128,5 @@ def pair(
     return items
 
 
-def _stem(key: str) -> str:
+def stem_of(key: str) -> str:
     return key.rpartition("/")[2]

@@ -20,8 +20,9 @@ from detecture.schemas import DetectureError
 from .corpus import Corpus, Item, clean_id
 from .files.places import Place
 from .files.splits import choose_split
-from .folder.layouts import listed_classes
-from .folder.source import ClassMask
+from .folder.class_lists import listed_classes
+from .folder.pictures import class_masks
+from .origins import likely_terms, terms_of_dataset
 from .tree import Tree
 
 _PHOTO_COLUMNS = ("image", "photo", "img", "pixel_values")
@@ -103,9 +104,13 @@ def open_corpus(
     version = sum(status.st_size + status.st_mtime_ns for status in statuses)
     photos, masks = (Column(dataset.data, name, folders, version) for name in (photo_column, mask_column))
     ids = _ids(photos, split)
-    items = [Item(id_, Cell(row, photos), ClassMask(Cell(row, masks), table)) for row, id_ in enumerate(ids)]
+    cells = [Cell(row, masks) for row in range(len(ids))]
+    as_mask = class_masks(cells, table)
+    items = [Item(id_, Cell(cell.row, photos), as_mask(cell)) for id_, cell in zip(ids, cells, strict=True)]
     settings = {"photo_column": photo_column, "mask_column": mask_column, "dataset": None if local else str(root)}
-    return Corpus(items, table, split, local, settings=settings)
+    terms = terms_of_dataset(dataset.info.dataset_name if local else str(root)) or likely_terms(_names(photos))
+    layout = f"photos in the column {photo_column} and masks in {mask_column}"
+    return Corpus(items, table, split, local, terms=terms, settings=settings, layout=layout)
 
 
 def _load(local: Path | None, id_: str) -> Any:
@@ -144,3 +149,12 @@ def _ids(photos: Column, split: str) -> list[str]:
     return (
         stems if all(stems) and len(set(stems)) == len(stems) else [f"{split}_{row:06d}" for row in range(len(stems))]
     )
+
+
+def _names(photos: Column) -> list[str]:
+    """Whatever may be the photos' file names: their paths, and the columns of text that are called so."""
+    names = [Cell(row, photos).parts()[1] for row in range(len(photos.table))]
+    for field in photos.table.schema:
+        if re.search(r"name|path|file|url|id$", field.name.lower()) and "string" in str(field.type).partition("<")[0]:
+            names += photos.table.column(field.name).to_pylist()
+    return [name for name in names if name]

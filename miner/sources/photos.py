@@ -9,9 +9,9 @@ import numpy as np
 from detecture.miner.classes import ClassTable
 from detecture.miner.imaging.photos import decode_photo
 
-from .corpus import Corpus, clean_id, keyed, pair
+from .corpus import Corpus, Photo, clean_id, keyed, pair
+from .deep_photos import levelled
 from .files.finding import photos_in
-from .tree import File
 
 SIDE = 1024  # a longer photo is labelled at this size, and its mask is enlarged
 SHARD_SIZE = 16  # small, since each photo takes seconds and a kill costs a shard
@@ -30,7 +30,7 @@ class Labeller(Protocol):
 
 
 class PredictedMask(NamedTuple):
-    photo: File
+    photo: Photo
     labeller: Labeller
 
     @property
@@ -49,8 +49,10 @@ def open_corpus(root: str | Path, labeller: Labeller, split: str = "train") -> C
     photos = keyed(photos_in(root), "")
     repeats = Counter(key for key, _ in photos)  # a.jpg beside a.png: both are photos, so both keep their suffix
     photos = [(key if repeats[key] == 1 else clean_id(file.name), file) for key, file in photos]
+    files = [file for _, file in photos]
+    shown = dict(zip(files, levelled(files), strict=True))
     return Corpus(
-        pair(photos, photos, lambda file: PredictedMask(file, labeller)),
+        pair(photos, photos, lambda file: PredictedMask(shown[file], labeller)),
         labeller.classes,
         split,
         Path(root).expanduser().resolve(),
@@ -58,4 +60,6 @@ def open_corpus(root: str | Path, labeller: Labeller, split: str = "train") -> C
         labelled_by="model",
         shard_size=SHARD_SIZE,
         parallel=False,
+        upright_masks=True,
+        layout="photos without masks",
     )

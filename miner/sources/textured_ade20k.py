@@ -30,8 +30,8 @@ def open_corpus(
     top = Place(Tree(root))
     mask_place = locate(top, masks) if masks else _find_original(top)
     inside = f"{mask_place.folder}/" if mask_place.tree is top.tree else "/"
-    photos = [(key, file) for key, file in top.pictures() if not file.name.startswith((inside, f"{_ORIGINAL}/"))]
-    bases, official = _base_ids(top, photos)
+    photos = [(key, file) for key, file in top.keyed() if not file.name.startswith((inside, f"{_ORIGINAL}/"))]
+    bases = _base_ids(top, photos)
     if not any("_textured_degree" in key for key, _ in photos) and not top.find("image_mapping.json"):
         raise DetectureError(f"{top} has no photo named like ADE_train_00000037_textured_degree0.3.jpg. Check --root.")
     found = {base.split("_")[1] for base in set(bases) if base}
@@ -48,17 +48,17 @@ def open_corpus(
         elif base.startswith(f"ADE_{spelt}_"):
             items.append(Item(id_, file, shared.get(base), base))
     items.sort(key=lambda item: (item.base_id or "~", item.id))
-    terms = "textured-ade20k" if official else "own"
-    return Corpus(items, class_table(recipe, classes), split, top.tree.path, terms=terms)
+    layout = f"TextureSAM's variants, split {split}"
+    return Corpus(items, class_table(recipe, classes), split, top.tree.path, terms="textured-ade20k", layout=layout)
 
 
-def _base_ids(top: Place, photos: Keyed) -> tuple[list[str | None], bool]:
-    """Each photo's original, by its name or else by `image_mapping.json`; and whether the names alone told."""
+def _base_ids(top: Place, photos: Keyed) -> list[str | None]:
+    """Each photo's original, by its name or else by `image_mapping.json`."""
     matches = (_VARIANT.fullmatch(key.rpartition("/")[2]) for key, _ in photos)
     bases = [match[1] if match else None for match in matches]
     mapping = top.find("image_mapping.json")
     if all(bases) or not mapping:
-        return bases, all(bases)
+        return bases
     try:
         entries = json.loads(mapping.file().read()).items()
         mapped = {
@@ -67,7 +67,7 @@ def _base_ids(top: Place, photos: Keyed) -> tuple[list[str | None], bool]:
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise DetectureError(f"{mapping} does not map file names to a base_ade20k_id. Mend or remove it.") from None
     names = (file.name.rpartition("/")[2] for _, file in photos)
-    return [base or mapped.get(name) for base, name in zip(bases, names, strict=True)], False
+    return [base or mapped.get(name) for base, name in zip(bases, names, strict=True)]
 
 
 def _find_original(top: Place) -> Place:
@@ -84,7 +84,7 @@ def _masks(place: Place, split: str) -> dict[str, MaskFile]:
     if not any(name.endswith(".png") for name in place.children()):
         folder = f"annotations/{FOLDERS[split]}"
         place = place.find(folder, FOLDERS[split]) or Place(place.tree, f"{find_top(place.tree)}{folder}")
-    masks = {key.rpartition("/")[2]: MaskFile(file) for key, file in place.pictures()}
+    masks = {key.rpartition("/")[2]: MaskFile(file) for key, file in place.keyed()}
     if not masks:
         raise DetectureError(f"{place} holds no masks. Name {_ORIGINAL}'s folder or its zip as --masks.")
     return masks

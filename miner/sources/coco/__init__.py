@@ -1,5 +1,5 @@
 """COCO's formats."""
 
-from .source import open_corpus
+from .source import holds_coco_json, open_corpus
 
-__all__ = ["open_corpus"]
+__all__ = ["holds_coco_json", "open_corpus"]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from detecture.miner.classes import MAX_CLASS_ID, ClassInfo, Kind
 from detecture.miner.kinds import name_key, named_class
@@ -16,14 +16,23 @@ from detecture.miner.sources.corpus import clean_id
 from detecture.miner.sources.tree import File
 from detecture.schemas.errors import DetectureError, first_problem
 
-Key = int | str
 OTHER = 183, "other"  # in COCO's stuff file, all the things
+ELSE = "For LabelMe's or YOLO's files, or masks that are pictures, use the source folder."
+
+
+def _key(value: Any) -> Any:
+    """An id is the same whether a tool wrote 3, 3.0 or "3"."""
+    is_number = isinstance(value, str | float) and re.fullmatch(r"\s*\d{1,18}(\.0)?\s*", str(value), re.ASCII)
+    return int(str(value).partition(".")[0]) if is_number else value
+
+
+Key = Annotated[int | str, BeforeValidator(_key)]
 
 
 class _PackedShape(NamedTuple):
     id: Any
-    image_id: Key
-    category_id: Key
+    image_id: Any
+    category_id: Any
     packed: bytes
 
 
@@ -33,7 +42,6 @@ class _Segment(BaseModel):
 
 
 class _Panoptic(BaseModel):
-    image_id: Key
     file_name: str
     segments_info: list[_Segment]
 
@@ -41,8 +49,8 @@ class _Panoptic(BaseModel):
 class _Image(BaseModel):
     id: Key
     file_name: str
-    width: Annotated[int, Field(ge=0)] = 0
-    height: Annotated[int, Field(ge=0)] = 0
+    width: Annotated[int, Field(ge=0)] | None = None
+    height: Annotated[int, Field(ge=0)] | None = None
     coco_url: Any = None
     flickr_url: Any = None
 
@@ -54,7 +62,7 @@ class _Category(BaseModel):
 
 
 class _Document(BaseModel):
-    images: list[_Image]
+    images: list[Any]  # each is checked alone, so that a bad one costs only its image
     categories: list[_Category]
     masks: list[Any] = Field(alias="annotations")
 
@@ -81,7 +89,8 @@ def read_scenes(files: Sequence[File]) -> tuple[dict[str, Scene], dict[int, Clas
         try:
             _add(_load(file), file.name, scenes, classes)
         except ValidationError as error:
-            raise DetectureError(f"{file.name} is not a COCO file with masks ({first_problem(error)}).") from None
+            cause = f"{file.name} is not a COCO file with masks ({first_problem(error)})"
+            raise DetectureError(f"{cause}. {ELSE}") from None
         except (ValueError, RecursionError) as error:
             raise DetectureError(f"{file.name} cannot be read as COCO JSON: {error}.") from None
     return scenes, classes
@@ -89,10 +98,10 @@ def read_scenes(files: Sequence[File]) -> tuple[dict[str, Scene], dict[int, Clas
 
 def _load(file: File) -> _Document:
     def packed(fields: dict[str, Any]) -> Any:  # as each is parsed: lists of numbers would take gigabytes
-        if not (isinstance(fields.get("image_id"), Key) and isinstance(fields.get("category_id"), Key)):
+        if "image_id" not in fields or "category_id" not in fields:
             return fields
         segmentation = pickle.dumps(fields.get("segmentation"))
-        return _PackedShape(fields.get("id"), fields["image_id"], fields["category_id"], segmentation)
+        return _PackedShape(fields.get("id"), _key(fields["image_id"]), _key(fields["category_id"]), segmentation)
 
     return _Document.model_validate(json.loads(file.read().decode("utf-8-sig"), object_hook=packed))
 
@@ -100,27 +109,49 @@ def _load(file: File) -> _Document:
 def _add(document: _Document, name: str, scenes: dict[str, Scene], classes: dict[int, ClassInfo]) -> None:
     class_ids = _add_classes(document.categories, classes)
     by_id: dict[str, Scene] = {}
-    for image in document.images:
-        new = Scene(name, image.height, image.width, _is_official(image))
+    for number, listed in enumerate(document.images):
+        image, fault = _image(listed, number, name)
+        new = Scene(name, image.height or 0, image.width or 0, _is_official(image))
         scene = scenes.setdefault(clean_id(image.file_name.replace("\\", "/")), new)
-        if by_id.setdefault(str(image.id), scene) is not scene:
-            raise ValueError(f"two images have the id {image.id}")
-        if (scene.height, scene.width) != (image.height, image.width):
+        if (scene.height, scene.width) != (new.height, new.width):
             scene.fault = f"{name} and {scene.source} give it different sizes"
+        if (first := by_id.setdefault(str(image.id), scene)) is not scene:
+            first.fault = scene.fault = f"{name} gives two images the id {image.id}"
+        scene.fault = fault or scene.fault
 
-    for listed in document.masks:
-        entry = listed if isinstance(listed, _PackedShape) else _Panoptic.model_validate(listed)
-        if str(entry.image_id) not in by_id:  # a file that was cut down to some images
-            continue
-        scene = by_id[str(entry.image_id)]
-        try:
-            if isinstance(entry, _PackedShape):
-                scene.shapes.append((entry.id, class_ids[str(entry.category_id)], entry.packed))
-            else:
-                scene.picture = clean_id(entry.file_name.replace("\\", "/"))
-                scene.segments = {one.id: class_ids[str(one.category_id)] for one in entry.segments_info}
-        except KeyError as missing:
-            scene.fault = f"{name} gives it the category {missing}, and does not list that"
+    for number, listed in enumerate(document.masks):
+        if not (isinstance(listed, _PackedShape) or (isinstance(listed, dict) and "image_id" in listed)):
+            raise ValueError(f"annotations.{number} has no image_id")
+        image_id = listed.image_id if isinstance(listed, _PackedShape) else _key(listed["image_id"])
+        if str(image_id) in by_id:  # else the file was cut down to some images
+            _add_mask(listed, by_id[str(image_id)], class_ids, name)
+
+
+def _image(listed: Any, number: int, name: str) -> tuple[_Image, str | None]:
+    """An entry of `images`, or what can be saved of it and its fault."""
+    try:
+        return _Image.model_validate(listed), None
+    except ValidationError as error:
+        fields = listed if isinstance(listed, dict) else {}
+        file_name = fields["file_name"] if isinstance(fields.get("file_name"), str) else f"image {number}"
+        image = _Image.model_construct(id=_key(fields.get("id", file_name)), file_name=file_name)
+        return image, f"its entry in {name} is faulty ({first_problem(error)})"
+
+
+def _add_mask(listed: Any, scene: Scene, class_ids: dict[str, int], name: str) -> None:
+    try:
+        if isinstance(listed, _PackedShape):
+            scene.shapes.append((listed.id, class_ids[str(listed.category_id)], listed.packed))
+        elif "segments_info" in listed:
+            entry = _Panoptic.model_validate(listed)
+            scene.picture = clean_id(entry.file_name.replace("\\", "/"))
+            scene.segments = {one.id: class_ids[str(one.category_id)] for one in entry.segments_info}
+        else:
+            scene.fault = f"{name} gives it an annotation with no category_id"
+    except KeyError as missing:
+        scene.fault = f"{name} gives it the category {str(missing)[:40]}, and does not list that"
+    except ValidationError as error:
+        scene.fault = f"its annotation in {name} is faulty ({first_problem(error)})"
 
 
 def _add_classes(categories: list[_Category], classes: dict[int, ClassInfo]) -> dict[str, int]:

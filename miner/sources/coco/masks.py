@@ -6,20 +6,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detecture.miner.imaging.legend import Legend, UnknownColour, ids_of_colours
-from detecture.miner.imaging.masks import decode_mask, decode_mask_pixels
-from detecture.miner.imaging.photos import check_size
-from detecture.miner.imaging.rejection import Reason, Unusable
+from detecture.miner.imaging.legend import Legend, UnknownColour, ids_of_colours, ids_of_greys
+from detecture.miner.imaging.mask_files import read_mask
+from detecture.miner.imaging.masks import decode_mask_pixels
+from detecture.miner.imaging.rejection import Reason, Unusable, check_size
 from detecture.miner.sources.tree import File
 
 from .shapes import paint, runs_of
+
+
+class Patch(NamedTuple):
+    """A small picture that is inside the shape wherever it is not black."""
+
+    left: int
+    top: int
+    picture: bytes
 
 
 class Shape(NamedTuple):
     label: str  # for messages
     class_id: int
     layer: int  # higher layers are painted later
-    packed: bytes  # the segmentation, pickled by us: a fifth of its size as lists
+    packed: bytes  # a segmentation or a `Patch`, pickled by us: a fifth of its size as lists
 
 
 class ShapesMask(NamedTuple):
@@ -35,8 +43,9 @@ class ShapesMask(NamedTuple):
         drawn = []
         for shape in self.shapes:
             try:
-                parts = runs_of(pickle.loads(shape.packed), self.height, self.width)
-            except ValueError as error:
+                outline = pickle.loads(shape.packed)
+                parts = self._runs(outline) if isinstance(outline, Patch) else runs_of(outline, self.height, self.width)
+            except (ValueError, Unusable) as error:
                 raise Unusable(Reason.UNREADABLE_MASK, f"{shape.label}: {error}") from None
             drawn.append((shape.layer, -sum(int(runs[1::2].sum()) for runs in parts), shape.class_id, parts))
         columns = np.full(self.height * self.width, self.blank, np.uint16)
@@ -44,6 +53,15 @@ class ShapesMask(NamedTuple):
             for runs in parts:
                 paint(columns, runs, class_id)
         return np.ascontiguousarray(columns.reshape(self.width, self.height).T)
+
+    def _runs(self, patch: Patch) -> list[np.ndarray]:
+        inside = np.atleast_3d(decode_mask_pixels(patch.picture)).any(axis=2)
+        left, top = max(patch.left, 0), max(patch.top, 0)
+        inside = inside[top - patch.top :, left - patch.left :][
+            : max(self.height - top, 0), : max(self.width - left, 0)
+        ]
+        columns, rows = np.diff(np.pad(inside.T, ((0, 0), (1, 1)))).nonzero()
+        return [np.diff((left + columns) * self.height + top + rows, prepend=0, append=self.height * self.width)]
 
     def stamp(self, exact: bool = False) -> object:
         return self.height, self.width, [(*shape[1:3], zlib.crc32(shape.packed)) for shape in self.shapes]
@@ -80,7 +98,8 @@ class PixelMap(NamedTuple):
         return self.file.name
 
     def read(self) -> np.ndarray:
-        return decode_mask(self.file.read()).astype(np.uint8, copy=False) + np.uint8(1)
+        values = read_mask(self.file.read()).filled(255)
+        return (ids_of_greys(values) if values.ndim == 3 else values).astype(np.uint8, copy=False) + np.uint8(1)
 
     def stamp(self, exact: bool = False) -> object:
         return self.file.stamp(exact)

@@ -4,20 +4,21 @@ import re
 import tomllib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from detecture.miner.classes import MAX_CLASS_ID, ClassInfo, ClassTable, Kind
 from detecture.miner.classes.choice import choose_classes
 from detecture.miner.imaging.rejection import Reason, Unusable
+from detecture.miner.imaging.sets import spread
 from detecture.miner.kinds import named_class
 from detecture.miner.sources.corpus import Corpus, Item, Mask, MaskFile, clean_id, pair
 from detecture.miner.sources.files.places import Place, locate, one_split, split_in
 from detecture.miner.sources.files.splits import SPLIT, choose_split
 from detecture.miner.sources.tree import File, Tree
-from detecture.miner.support.progress import say
 from detecture.schemas import DetectureError
 
-from .documents import OTHER, Scene, read_scenes
+from .documents import ELSE, OTHER, Scene, read_scenes
 from .masks import PanopticMask, PixelMap, Shape, ShapesMask
 
 _NO_MASKS = re.compile(r"captions|keypoints|image_info|categories|id2label|^(run|detecture|metadata|info)\.json")
@@ -34,7 +35,7 @@ def open_corpus(
 ) -> Corpus:
     """`root` is a folder or a zip. Without `annotations`, the split's JSON files in it are taken, or its pixel maps."""
     whole = Place(Tree(root))
-    top = next((place for place in whole.wrapped() if _json_files(place) or place.find("annotations")), whole)
+    top = _top(whole)
     photo_place = locate(top, images) if images else None
     mask_place = locate(top, masks) if masks else None
     named = [annotations] if isinstance(annotations, str | Path) else annotations
@@ -51,7 +52,6 @@ def open_corpus(
     else:  # a panoptic file holds both the things and the stuff
         files = [file for file in files if _split_of(file) == spelt]
         files = [file for file in files if "panoptic" in file.name] or files
-    say(f"COCO files: {', '.join(file.name for file in files)}.")
     scenes, own = read_scenes(files)
     blank = MAX_CLASS_ID if 0 in own else 0
     table = choose_classes([*own.values(), named_class(blank, "unlabeled")], classes, void)
@@ -62,9 +62,23 @@ def open_corpus(
     taken = set(pictures)
     photos = [file for file in (photo_place or top).files() if file not in taken]
     items = _items(scenes, _Index(photos, spelt), _Index(pictures, spelt), table, blank)
-    official = all(scene.official for scene in scenes.values())
+    terms = "coco" if any(scene.official for scene in scenes.values()) else "own"
     settings = {"annotations": sorted(clean_id(PurePosixPath(file.name).name) for file in files)}
-    return Corpus(items, table, split, whole.tree.path, terms="coco" if official else "own", settings=settings)
+    layout = clean_id(f"COCO's JSON in {', '.join(file.name for file in files)}")
+    return Corpus(items, table, split, whole.tree.path, terms=terms, settings=settings, layout=layout)
+
+
+def holds_coco_json(whole: Place) -> bool:
+    for file in spread(_json_files(_top(whole)), 8):
+        with suppress(OSError), file.open() as opened:
+            start = opened.read(1 << 20)
+            if re.search(rb'"(images|annotations)"\s*:\s*\[', start) and b'"shapes"' not in start:
+                return True
+    return False
+
+
+def _top(whole: Place) -> Place:
+    return next((place for place in whole.wrapped() if _json_files(place) or place.find("annotations")), whole)
 
 
 class _Index:
@@ -98,6 +112,8 @@ def _items(scenes: dict[str, Scene], photos: _Index, pictures: _Index, table: Cl
         stem = keys[name].rpartition("/")[2]
         id_ = stem if stems[stem] == 1 else keys[name] if paths[keys[name]] == 1 else name
         try:
+            if scene.fault:
+                raise Unusable(Reason.UNREADABLE_MASK, clean_id(f"{name}: {scene.fault}"))
             if not (photo := photos.find(name, has_namesake=stems[stem] > 1)):
                 raise Unusable(Reason.MISSING_PHOTO, f"{name} is not among the photos")
             items.append(Item(id_, photo, _mask(name, scene, pictures, table, blank)))
@@ -107,8 +123,6 @@ def _items(scenes: dict[str, Scene], photos: _Index, pictures: _Index, table: Cl
 
 
 def _mask(name: str, scene: Scene, pictures: _Index, table: ClassTable, blank: int) -> Mask | None:
-    if scene.fault:
-        raise Unusable(Reason.UNREADABLE_MASK, clean_id(f"{name}: {scene.fault}"))
     if scene.picture:
         if scene.shapes:
             raise DetectureError("A panoptic file holds both things and stuff. Give --annotations that file alone.")
@@ -175,16 +189,16 @@ def _pixel_maps(
     void: Sequence[int],
 ) -> Corpus:
     masks = masks or top.find("annotations")
-    if not (masks and (mask_files := masks.pictures())):
-        raise DetectureError(
-            f"{top} has no COCO JSON file, and no pixel maps in annotations. Name them as --annotations or --masks."
-        )
+    if not (masks and (mask_files := masks.keyed())):
+        lack = f"{top} has no COCO JSON file, and no pixel maps in annotations"
+        raise DetectureError(f"{lack}. Name them as --annotations or --masks. {ELSE}")
     if not any(re.search(r"\d{12}$", key) for key, _ in mask_files):
-        raise DetectureError(f"{masks} does not hold COCO-Stuff's pixel maps. For other masks, the source is folder.")
-    photo_files = [(key, file) for key, file in (photos or top).pictures() if not file.name.endswith(".png")]
+        raise DetectureError(f"{masks} does not hold COCO-Stuff's pixel maps. {ELSE}")
+    photo_files = [(key, file) for key, file in (photos or top).keyed() if not file.name.endswith(".png")]
     (photo_files, mask_files), split = one_split([photo_files, mask_files], split or split_in(masks), top)
     shifted = "pixelmaps" not in masks.name  # COCO's own stuff_val2017_pixelmaps hold the ids as they are
     items = pair(photo_files, mask_files, PixelMap if shifted else MaskFile)
     names = tomllib.loads(Path(__file__).with_name("classes.toml").read_text("utf-8"))["names"]
     own = [*(named_class(id_, name) for id_, name in enumerate(["unlabeled", *names])), ClassInfo(*OTHER, Kind.OBJECT)]
-    return Corpus(items, choose_classes(own, classes, void), split, top.tree.path, settings={"masks": masks.name})
+    table, layout = choose_classes(own, classes, void), f"COCO-Stuff's pixel maps in {masks.name}"
+    return Corpus(items, table, split, top.tree.path, terms="coco", settings={"masks": masks.name}, layout=layout)

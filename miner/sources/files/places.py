@@ -1,12 +1,15 @@
 """Folders of a corpus, in its tree or wherever an option points."""
 
 from collections.abc import Collection, Iterator, Sequence
-from pathlib import Path, PurePosixPath
+from fnmatch import fnmatch
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
-from detecture.miner.imaging.photos import LISTED_SUFFIXES
+from detecture.miner.imaging.photos import SUFFIXES
 from detecture.miner.sources.corpus import clean_id, keyed
 from detecture.miner.sources.tree import File, Tree
+from detecture.schemas.folders import is_output_folder
 
 from .splits import SPLIT, choose_split
 
@@ -16,6 +19,7 @@ Keyed = list[tuple[str, File]]
 class Place(NamedTuple):
     tree: Tree
     folder: str = ""
+    pattern: str = ""  # such as *_ids.png: only the files with such names count
 
     def __str__(self) -> str:
         return str(self.tree.path / self.folder)
@@ -26,6 +30,10 @@ class Place(NamedTuple):
 
     def children(self) -> list[str]:
         return self.tree.children(self.folder)
+
+    def folders(self) -> list["Place"]:
+        """Less those that hold our own outputs."""
+        return [place for place in map(self.below, self.tree.folders(self.folder)) if not place._is_output()]
 
     def below(self, name: str) -> "Place":
         return Place(self.tree, f"{self.folder}/{name}" if self.folder else name)
@@ -42,26 +50,42 @@ class Place(NamedTuple):
     def file(self) -> File:
         return self.tree.file(self.folder)
 
-    def files(self, suffixes: Collection[str] = LISTED_SUFFIXES) -> list[File]:
-        return self.tree.files(self.folder, suffixes)
+    def files(self, suffixes: Collection[str] = SUFFIXES) -> list[File]:
+        """At any depth, less those in a run or an export that lies in this folder."""
 
-    def pictures(self) -> Keyed:
-        return keyed(self.files(), self.folder)
+        @cache
+        def is_ours(folder: str) -> bool:
+            above = folder.rpartition("/")[0]
+            return len(folder) > len(self.folder) and (is_ours(above) or Place(self.tree, folder)._is_output())
+
+        files = (file for file in self.tree.files(self.folder, suffixes) if not is_ours(file.name.rpartition("/")[0]))
+        return [file for file in files if not self.pattern or fnmatch(file.name.rpartition("/")[2], self.pattern)]
+
+    def keyed(self, suffixes: Collection[str] = SUFFIXES) -> Keyed:
+        return keyed(self.files(suffixes), self.folder)
+
+    def _is_output(self) -> bool:
+        return not self.tree.zipped and is_output_folder(self.tree.path / self.folder)
 
     def wrapped(self) -> Iterator["Place"]:
         """This folder, then each that is the only folder in the one before, as in an unpacked archive."""
         place = self
         for _ in range(4):
             yield place
-            folders = [name for name in place.children() if not PurePosixPath(name).suffix[1:].isalpha()]
-            if len(folders) > 20 or len(inner := [one for one in map(place.below, folders) if one.children()]) != 1:
+            folders = place.folders()
+            if len(folders) > 20 or len(inner := [one for one in folders if one.children()]) != 1:
                 return
             place = inner[0]
 
 
 def locate(top: Place, option: str | Path) -> Place:
-    """A folder that the user named: below the corpus's top or its root, or else a path of its own."""
+    """A folder that the user named: below the corpus's top or its root, or else a path of its own.
+
+    A last part with a star is a pattern for the files' names.
+    """
     path = Path(option).expanduser()
+    if "*" in path.name:
+        return locate(top, path.parent)._replace(pattern=path.name)
     if not path.is_absolute() and ".." not in path.parts:
         for base in (top, Place(top.tree)):
             if (place := base.below(path.as_posix()) if path.parts else base).children():
@@ -73,6 +97,17 @@ def locate(top: Place, option: str | Path) -> Place:
 def split_in(place: Place | None) -> str | None:
     """The split in the name of a folder of photos or masks, such as val2017."""
     return match[0] if place and (match := SPLIT.search(place.name)) else None
+
+
+def split_first(files: Keyed) -> Keyed:
+    """Keys with their split's folder in front, wherever it stood."""
+
+    def moved(key: str) -> str:
+        parts = key.split("/")
+        at = next((at for at, folder in enumerate(parts[:-1]) if SPLIT.fullmatch(folder)), 0)
+        return "/".join([parts.pop(at), *parts])
+
+    return [(moved(key), file) for key, file in files]
 
 
 def one_split(sides: Sequence[Keyed], wanted: str | None, where: object) -> tuple[list[Keyed], str]:

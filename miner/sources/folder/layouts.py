@@ -1,74 +1,182 @@
-"""Where labelling tools and corpora put their photos, masks and class lists."""
+"""Where a corpus keeps its photos and its masks."""
 
-import re
-from collections.abc import Sequence
+import os
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from detecture.miner.classes import ClassInfo, Kind
-from detecture.miner.classes.files import parse_classes
-from detecture.miner.kinds import named_class
-from detecture.miner.sources.corpus import Item
-from detecture.miner.sources.files.places import Keyed, Place
+from detecture.miner.imaging.mask_files import MASK_SUFFIXES
+from detecture.miner.imaging.photos import SUFFIXES
+from detecture.miner.sources.corpus import clean_id
+from detecture.miner.sources.files.places import Keyed, Place, locate, split_first, split_in
+from detecture.miner.sources.files.splits import SPLIT, choose_split
+from detecture.miner.sources.tree import File
 from detecture.miner.support.progress import say
+from detecture.schemas import DetectureError
 
+from .roles import Role, is_for_show, less_role, role_of
+
+# These come first, in this order. Any other folder is known by the words in its name.
 PHOTO_FOLDERS = ("JPEGImages", "leftImg8bit", "imgsFine/leftImg8bit", "images", "img_dir", "photos", "imgs")
 MASK_FOLDERS = ("SegmentationClassPNG", "SegmentationClass", "gtFine", "masks", "labels", "annotations", "ann_dir")
-_TOOLS_LISTS = ("labelmap.txt", "class_names.txt", "label_colors.txt", "id2label.json", "class_dict.csv")
-_CLASS_FILES = ("classes.csv", *_TOOLS_LISTS, "objectInfo150.txt", "classes.txt", "labels.txt")
-_CITYSCAPES_MASKS = ("_gtFine_labelIds", "_gtFine_labelTrainIds")
-_MASK_ENDINGS = ("_mask", "_label", "_seg", "_gt", "_L", ".jpg", ".jpeg", ".png")
-
-_VOC = (
-    "background aeroplane bicycle bird boat bottle bus car cat chair cow diningtable dog horse motorbike person "
-    "pottedplant sheep sofa train tvmonitor"
-)
-_CITYSCAPES = (
-    "unlabeled,ego vehicle,rectification border,out of roi,static,dynamic,ground,road,sidewalk,parking,rail track,"
-    "building,wall,fence,guard rail,bridge,tunnel,pole,polegroup,traffic light,traffic sign,vegetation,terrain,sky,"
-    "person,rider,car,truck,bus,caravan,trailer,train,motorcycle,bicycle"
-)
-_CITYSCAPES_TRAINED = (7, 8, 11, 12, 13, 17, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 31, 32, 33)
-_CITYSCAPES_ID = re.compile(
-    "(aachen|berlin|bielefeld|bochum|bonn|bremen|cologne|darmstadt|dusseldorf|erfurt|frankfurt|hamburg|hanover|jena|"
-    "krefeld|leverkusen|lindau|mainz|monchengladbach|munich|munster|strasbourg|stuttgart|tubingen|ulm|weimar|zurich)"
-    r"_\d{6}_\d{6}"
-)
+_DEEPEST = 4  # folders above a part
 
 
-def without_endings(photos: Keyed, masks: Keyed) -> tuple[Keyed, Keyed]:
-    """Keys that pair: less Cityscapes' endings, or an ending such as `_mask` that only the masks all have."""
-    for ending in _CITYSCAPES_MASKS:  # instance and colour maps lie beside them
-        if chosen := [(key.removesuffix(ending), file) for key, file in masks if key.endswith(ending)]:
-            return [(key.removesuffix("_leftImg8bit"), file) for key, file in photos], chosen
-    for ending in _MASK_ENDINGS:
-        if all(key.endswith(ending) for key, _ in masks) and not any(key.endswith(ending) for key, _ in photos):
-            return photos, [(key.removesuffix(ending), file) for key, file in masks]
-    return photos, masks
+class Part(NamedTuple):
+    """A folder of photos with its folder of masks. The two may be one."""
+
+    name: str  # leads its files' keys
+    photos: Place
+    masks: Place
 
 
-def listed_classes(folders: Sequence[Place], table: str | Path | None) -> list[ClassInfo]:
-    """The classes of the list in one of these folders. The user's `table` amends only a tool's own list."""
-    for folder in folders:
-        if found := folder.find(*(_TOOLS_LISTS if table else _CLASS_FILES)):
-            if not table:
-                say(f"Classes: {found}.")
-            return parse_classes(found.file().read(), str(found))
-    return []
+class Layout(NamedTuple):
+    top: Place
+    home: Place  # the top, or the folder of the chosen split
+    parts: Sequence[Part]
+    split: str | None  # as far as it is known
+
+    @property
+    def is_one_folder(self) -> bool:
+        photos, masks = self.parts[0].photos, self.parts[0].masks
+        return _path(photos) == _path(masks) and photos.pattern == masks.pattern
+
+    def __str__(self) -> str:
+        photos, masks = (clean_id(os.path.relpath(str(place), self.top.tree.path)) for place in self.parts[0][1:])
+        more = f", and {len(self.parts) - 1:,} more like that" if len(self.parts) > 1 else ""
+        if _path(self.parts[0].photos) == _path(self.parts[0].masks):
+            return f"beside their photos{'' if photos == '.' else f' in {photos}'}{more}"
+        return f"in {masks}, with photos in {photos}{more}"
+
+    def photos(self) -> Keyed:
+        return self._keyed([(part.photos, part.masks) for part in self.parts], SUFFIXES)
+
+    def masks(self, suffixes: Collection[str] = MASK_SUFFIXES) -> Keyed:
+        return self._keyed([(part.masks, part.photos) for part in self.parts], suffixes)
+
+    def folders_above(self, file: File) -> Iterator[Place]:
+        """Where a list of classes may lie: the home and the top, and then from a mask's folder up to the root."""
+        yield from dict.fromkeys((self.home, self.top))
+        if file.root == str(self.top.tree.path):
+            folders = file.name.split("/")
+            yield from (Place(self.top.tree, "/".join(folders[:depth])) for depth in reversed(range(len(folders))))
+
+    def _keyed(self, places: list[tuple[Place, Place]], suffixes: Collection[str]) -> Keyed:
+        """No file is on both sides: where one folder lies in the other, the inner one keeps its files."""
+        files: Keyed = []
+        for part, (place, other) in zip(self.parts, places, strict=True):
+            found, outer, inner = place.keyed(suffixes), _path(place), _path(other)
+            if inner != outer and inner.is_relative_to(outer):
+                below = clean_id(f"{inner.relative_to(outer).as_posix()}/")
+                found = [(key, file) for key, file in found if not key.startswith(below)]
+            elif inner == outer and other.pattern and not place.pattern:
+                taken = {file.name[len(other.folder) :].lstrip("/") for file in other.files(suffixes)}
+                found = [(key, file) for key, file in found if file.name[len(place.folder) :].lstrip("/") not in taken]
+            files += [(f"{part.name}/{key}" if part.name else key, file) for key, file in found]
+        return split_first(files) if self.parts[0].name else files
 
 
-def is_cityscapes(items: Sequence[Item]) -> bool:
-    return all(_CITYSCAPES_ID.fullmatch(item.id) for item in items)
+def find_layout(whole: Place, split: str | None, images: str | Path | None, masks: str | Path | None) -> Layout:
+    """`images` and `masks` are the user's folders. Where no folder of masks is found, it is taken to be the photos'."""
+    wrapped = list(whole.wrapped())
+    home = top = next((place for place in wrapped if _has_usual_folder(place) or _split_folders(place)), whole)
+    if not (images or masks or _has_usual_folder(top)) and _split_folders(top):
+        home, split = _choose_folder(top, split)
+    if images or masks:
+        parts = _named_parts(top, images, masks)
+    else:
+        start = home if home != whole or _has_usual_folder(whole) else next(filter(_sides, wrapped), wrapped[-1])
+        parts = list(_parts(start, "", None, None))
+    if not parts:
+        photos = home.find(*PHOTO_FOLDERS) or home
+        parts = [Part("", photos, photos)]
+    return Layout(top, home, parts, split or (None if parts[0].name else split_in(parts[0].photos)))
 
 
-def cityscapes_classes(mask_name: str) -> list[ClassInfo]:
-    classes = [named_class(id_, name) for id_, name in enumerate(_CITYSCAPES.split(","))]
-    classes[4:6] = [info._replace(kind=Kind.OBJECT) for info in classes[4:6]]  # static and dynamic are clutter
-    if "TrainIds" not in mask_name:
-        return classes
-    return [named_class(255, "void"), *(classes[of]._replace(id=id_) for id_, of in enumerate(_CITYSCAPES_TRAINED))]
+def _path(place: Place) -> Path:
+    return Path(os.path.realpath(str(place)))
 
 
-def voc_classes(items: Sequence[Item]) -> list[ClassInfo]:
-    """PASCAL VOC's own classes, for its own photos: it comes with no list."""
-    is_voc = all(re.fullmatch(r"20(0[789]|1[012])_\d{6}", item.id) for item in items)
-    return [named_class(id_, name) for id_, name in enumerate(_VOC.split())] if is_voc else []
+def _has_usual_folder(place: Place) -> bool:
+    return bool(place.find(*PHOTO_FOLDERS, *MASK_FOLDERS))
+
+
+def _split_folders(place: Place) -> list[str]:
+    """Folders such as `train`, each with its own `images` and `masks`."""
+    return [name for name in place.children() if SPLIT.fullmatch(name) and _has_usual_folder(place.below(name))]
+
+
+def _choose_folder(top: Place, wanted: str | None) -> tuple[Place, str]:
+    """Beside a split's folder, any folder with photos and masks is a split too."""
+    splits = _split_folders(top)
+    others = [one.name for one in top.folders() if one.name not in splits and _has_usual_folder(one)]
+    folder, split = choose_split([*splits, *others] if wanted else splits, wanted, top)
+    if others and not wanted:
+        say(f"Left out beside {folder}: {', '.join(others[:20])}. --split chooses one of those.")
+    return top.below(folder or ""), split
+
+
+def _named_parts(top: Place, images: str | Path | None, masks: str | Path | None) -> list[Part]:
+    try:
+        photos, labels = (locate(top, option) if option else None for option in (images, masks))
+    except DetectureError:  # they may name the folders within each scene's
+        if parts := list(_parts(top, "", images, masks)):
+            return parts
+        raise
+    if labels and labels.pattern and not photos and not _by_role(top, Role.PHOTO):
+        photos = labels._replace(pattern="")
+    photos = photos or next(iter(_by_role(top, Role.PHOTO)), top)
+    return [Part("", photos, labels or next(iter(_by_role(top, Role.MASK)), photos._replace(pattern="")))]
+
+
+def _parts(place: Place, name: str, images: str | Path | None, masks: str | Path | None) -> Iterator[Part]:
+    """Those of this folder, or else those of each folder in it."""
+    if found := _sides(place, images, masks):
+        yield from (part._replace(name=f"{name}/{part.name}".strip("/")) for part in found)
+    elif name.count("/") < _DEEPEST:
+        for folder in place.folders():
+            yield from _parts(folder, f"{name}/{folder.name}", images, masks)
+
+
+def _sides(place: Place, images: str | Path | None = None, masks: str | Path | None = None) -> list[Part]:
+    """Folders that belong together: the only two, or those whose names agree, as train and train_labels do."""
+    photos, labels = (
+        list(filter(None, [place.find(Path(option).as_posix())])) if option else _by_role(place, role)
+        for option, role in ((images, Role.PHOTO), (masks, Role.MASK))
+    )
+    if len(photos) == len(labels) == 1:
+        return [Part("", photos[0], labels[0])]
+    plain = [folder for folder in place.folders() if not role_of(folder.name)] if labels else []
+    namesakes = {less_role(folder.name): folder for folder in [*plain, *photos]}
+    if parts := [
+        Part(less_role(one.name), namesakes[less_role(one.name)], one)
+        for one in labels
+        if less_role(one.name) in namesakes
+    ]:
+        return parts
+    if photos and labels:
+        names = ", ".join(folder.name for folder in [*photos, *labels])
+        raise DetectureError(f"In {place}, the photos and masks may be any of {names}. Give --images and --masks.")
+    has_photos = any(os.path.splitext(name)[1].lower() in SUFFIXES for name in place.children())
+    return [Part("", place, labels[0])] if len(labels) == 1 and has_photos and not images else []
+
+
+def _by_role(place: Place, role: Role) -> list[Place]:
+    """The usual folder, or else those whose names say so. One with pictures comes before one with other files."""
+    names = PHOTO_FOLDERS if role == Role.PHOTO else MASK_FOLDERS
+    children = {name.lower() for name in place.children()}
+    usual = [found for name in names if name.partition("/")[0].lower() in children and (found := place.find(name))]
+    if usual and (role == Role.PHOTO or _holds_pictures(usual[0])):
+        return usual[:1]
+    worded = [one for one in place.folders() if role_of(one.name) == role and not is_for_show(one.name)]
+    return (
+        [one for one in usual if _holds_pictures(one)][:1]
+        or list(filter(_holds_pictures, worded))
+        or usual[:1]
+        or worded
+    )
+
+
+def _holds_pictures(place: Place) -> bool:
+    here = any(os.path.splitext(name)[1].lower() in MASK_SUFFIXES for name in place.children())
+    return here or bool(place.files(MASK_SUFFIXES))

@@ -1,41 +1,26 @@
-"""Photos and masks in two folders, paired by stem: a user's own, or as VOC, LabelMe, CVAT or Cityscapes has them."""
+"""Photos with their masks, as a user, a labelling tool or a corpus has laid them out."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
-
-from detecture.miner.classes import ClassTable
-from detecture.miner.classes.choice import choose_classes
-from detecture.miner.imaging.mask_colours import decode_classes
+from detecture.miner.classes import ClassInfo, ClassTable
+from detecture.miner.classes.choice import choose_classes, read_classes
+from detecture.miner.imaging.photos import LOSSY_SUFFIXES
 from detecture.miner.kinds import named_class
-from detecture.miner.sources.corpus import Corpus, Photo, clean_id, pair
-from detecture.miner.sources.files.places import Keyed, Place, locate, one_split, split_in
-from detecture.miner.sources.files.splits import SPLIT, choose_split
+from detecture.miner.sources import coco
+from detecture.miner.sources.corpus import Corpus, clean_id, pair
+from detecture.miner.sources.files.places import Keyed, Place, one_split, split_first
+from detecture.miner.sources.files.splits import choose_split
 from detecture.miner.sources.tree import Tree
 from detecture.schemas import DetectureError
 
-from . import labelme, layouts
-
-
-class ClassMask(NamedTuple):
-    """A picture of any form, which a table of classes explains."""
-
-    file: Photo
-    classes: ClassTable
-    voc: bool = False
-
-    @property
-    def name(self) -> str:
-        return self.file.name
-
-    def read(self) -> np.ndarray:
-        return decode_classes(self.file.read(), self.classes, self.voc)
-
-    def stamp(self, exact: bool = False) -> object:
-        return self.file.stamp(exact)
+from .class_lists import cityscapes_classes, listed_classes, numbered, voc_classes
+from .labelme import open_drawings
+from .layouts import Layout, find_layout
+from .names import separated, with_paired_keys
+from .per_class import Layer, layered_items, layers_of
+from .pictures import class_masks
+from .yolo import open_polygons
 
 
 def open_corpus(
@@ -46,58 +31,81 @@ def open_corpus(
     masks: str | Path | None = None,
     void: Sequence[int] = (),
 ) -> Corpus:
-    """`root` is a folder or a zip. `images` and `masks` are folders below it, or paths of their own."""
+    """`root` is a folder or a zip. `images` and `masks` are folders below it, paths of their own, or patterns."""
     whole = Place(Tree(root))
-    top = next((place for place in whole.wrapped() if _has_layout(place) or _split_folders(place)), whole)
-    home = top
-    if not (images or masks or _has_layout(top)) and (folders := _split_folders(top)):
-        folder, split = choose_split(folders, split, top)
-        home = top.below(folder or "")
-    photo_place = locate(top, images) if images else home.find(*layouts.PHOTO_FOLDERS)
-    mask_place = locate(top, masks) if masks else home.find(*layouts.MASK_FOLDERS)
-    if not mask_place and (drawn := labelme.open_drawings(photo_place or home, split, classes, void)):
-        return drawn
-    if not (photo_place and mask_place):
-        lacking = "masks" if photo_place else "images"
-        raise DetectureError(
-            f"{home} has no folder called {lacking}. Give --root the corpus, or name it as --{lacking}."
+    layout = find_layout(whole, split, images, masks)
+    mask_files = [] if layout.is_one_folder else layout.masks()
+    if all(file.name.lower().endswith(LOSSY_SUFFIXES) for _, file in mask_files) or _is_panoptic(layout):
+        if shapes := open_drawings(layout, classes, void) or open_polygons(layout, classes, void):
+            return shapes
+        if coco.holds_coco_json(whole):
+            return coco.open_corpus(root, split, classes, images, void=void)
+    photo_files = layout.photos()
+    if layout.is_one_folder:
+        photo_files, mask_files = map(split_first, separated(layout.masks()))
+    if not (photo_files and mask_files):
+        raise DetectureError(_what_lacks(layout, bool(photo_files)))
+    if layers := layers_of(photo_files, mask_files):
+        return _of_layers(layout, photo_files, layers, classes, void)
+    return _of_pictures(layout, *with_paired_keys(photo_files, mask_files), classes, void)
+
+
+def _is_panoptic(layout: Layout) -> bool:
+    return any("panoptic" in name and name.endswith(".json") for name in layout.parts[0].masks.children())
+
+
+def _what_lacks(layout: Layout, has_photos: bool) -> str:
+    _, photos, masks = layout.parts[0]
+    if not has_photos:
+        return f"{photos} holds no photos{photos.pattern and f' named {photos.pattern}'}. Check --root and --images."
+    if layout.is_one_folder:
+        return (
+            f"{layout.home} has no folder called masks, and no masks beside its photos. Name the masks as --masks: "
+            "a folder, or a pattern such as '*_ids.png'. For photos without masks, the source is photos."
         )
+    forms = "pictures, arrays, or the files of LabelMe, YOLO or COCO"
+    return f"{masks} holds no masks{f' named {masks.pattern}' if masks.pattern else f' ({forms})'}. Check --masks."
 
-    split = split or split_in(photo_place)
-    photo_files, mask_files = layouts.without_endings(_pictures(photo_place), _pictures(mask_place))
-    (photo_files, mask_files), name = one_split([photo_files, mask_files], split, top)
-    if lists := top.find("ImageSets/Segmentation"):
-        photo_files, mask_files, name = _listed_split(lists, split, photo_files, mask_files)
-    items = pair(photo_files, mask_files)
-    cityscapes = bool(mask_files) and "_gtFine_label" in mask_files[0][1].name
-    official = cityscapes and layouts.is_cityscapes(items)
+
+def _of_pictures(
+    layout: Layout, photos: Keyed, masks: Keyed, classes: str | Path | None, void: Sequence[int]
+) -> Corpus:
+    (photos, masks), split = one_split([photos, masks], layout.split, layout.top)
+    if lists := layout.top.find("ImageSets/Segmentation"):
+        photos, masks, split = _listed_split(lists, layout.split, photos, masks)
+    name, photo_place, mask_place = layout.parts[0]
     voc = mask_place.name.lower().startswith("segmentationclass")
-
-    own = layouts.listed_classes([home, top], classes)
-    if not own and (cityscapes or voc):
-        own = layouts.cityscapes_classes(mask_files[0][1].name) if cityscapes else layouts.voc_classes(items)
-    table = choose_classes(own, classes, void)
+    table = choose_classes(_own_classes(layout, masks, classes, voc) if masks else [], classes, void)
     if voc and 255 not in table.by_id:
         table = ClassTable([*table.by_id.values(), named_class(255, "void")])
-    _refuse_coco_stuff(table, top)
-    items = pair(photo_files, mask_files, partial(ClassMask, classes=table, voc=voc))
-    settings = {"images": photo_place.name, "masks": mask_place.name}
-    return Corpus(items, table, name, whole.tree.path, terms="cityscapes" if official else "own", settings=settings)
+    _refuse_coco_stuff(table, layout.top)
+    items = pair(photos, masks, class_masks([file for _, file in masks], table, voc))
+    settings = {"images": photo_place.name + photo_place.pattern, "masks": mask_place.name + mask_place.pattern}
+    if name or (layout.is_one_folder and not mask_place.folder):  # no name that a copy or another scene would change
+        settings = {}
+    return Corpus(items, table, split, layout.top.tree.path, settings=settings, layout=f"masks {layout}")
 
 
-def _has_layout(place: Place) -> bool:
-    return bool(place.find(*layouts.PHOTO_FOLDERS, *layouts.MASK_FOLDERS))
+def _own_classes(layout: Layout, masks: Keyed, table: str | Path | None, voc: bool) -> list[ClassInfo]:
+    first = masks[0][1]
+    if listed := listed_classes([layout.home, layout.top] if table else layout.folders_above(first), table):
+        return listed
+    if "_gtFine_label" in first.name:
+        return cityscapes_classes(first.name)
+    return voc_classes([key for key, _ in masks], not table or "VOC2007" in str(layout.top)) if voc else []
 
 
-def _split_folders(place: Place) -> list[str]:
-    """Folders such as `train`, each with its own `images` and `masks`."""
-    return [name for name in place.children() if SPLIT.fullmatch(name) and _has_layout(place.below(name))]
-
-
-def _pictures(place: Place) -> Keyed:
-    if not (pictures := place.pictures()):
-        raise DetectureError(f"{place} holds no pictures. Check --root, --images and --masks; for JSON, try coco.")
-    return pictures
+def _of_layers(
+    layout: Layout, photos: Keyed, layers: list[Layer], table: str | Path | None, void: Sequence[int]
+) -> Corpus:
+    """All splits' labels are numbered together, so that one table suits them all."""
+    listed = read_classes(table) if table else listed_classes(layout.folders_above(layers[0].file), None)
+    ids, blank, added = numbered({layer.label for layer in layers}, listed)
+    (photos, masks), split = one_split([photos, [(one.photo, one.file) for one in layers]], layout.split, layout.top)
+    by_file = {layer.file: layer for layer in layers}
+    items = layered_items(photos, [by_file[file]._replace(photo=key) for key, file in masks], ids, blank)
+    classes = choose_classes([*listed, *added], None, void)
+    return Corpus(items, classes, split, layout.top.tree.path, layout=f"a mask for each class {layout}")
 
 
 def _listed_split(lists: Place, wanted: str | None, photos: Keyed, masks: Keyed) -> tuple[Keyed, Keyed, str]:

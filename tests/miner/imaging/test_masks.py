@@ -38,7 +38,7 @@ def paletted(indices, palette):
         (saved(MASK, "WEBP"), "lossy WEBP"),
         (saved(MASK, "TIFF", compression="jpeg"), "lossy TIFF"),
         (saved(MASK.astype(np.float32) / 2, "TIFF"), "whole numbers"),
-        (saved(MASK.astype(np.int32) - 1, "TIFF"), "whole numbers"),
+        (saved(MASK.astype(np.int32) * 10_000, "TIFF"), "whole numbers"),
         (imagecodecs.png_encode(np.dstack([MASK] * 3).astype(np.uint16)), "must have one channel"),
         (saved(np.dstack([0 * MASK] * 3 + [MASK])), "only its alpha channel"),
         (saved(np.dstack([MASK, MASK, 0 * MASK + 7])), "no class has the colour #000007"),
