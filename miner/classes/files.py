@@ -38,8 +38,9 @@ def parse_classes(data: bytes, file: str) -> list[ClassInfo]:
         raise DetectureError(f"{file} is over {MAX_BYTES >> 20} MB, the limit for a table of classes.")
     try:
         text = data.decode("utf-8-sig")
-        load = {".json": json.loads, ".yaml": _load_yaml, ".yml": _load_yaml}.get(suffix)
-        rows = document_rows(load(text)) if load else _table_rows(text)
+        if suffix in (".json", ".yaml", ".yml"):
+            return _classes(document_rows(json.loads(text) if suffix == ".json" else _load_yaml(text)))
+        rows = _table_rows(text)
         if rows is None and suffix in (".txt", ".names", ""):
             rows = text_rows(text)
         if rows is None:

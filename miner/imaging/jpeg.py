@@ -125,7 +125,8 @@ class _Picture:
         )
         self.lacking[ids, first : last + 1] = after
 
-        tables, blocks = [], []
+        tables: list[bytes] = []
+        blocks = []
         for id_, both in zip(ids, numbers, strict=True):
             across, down, quantisation = self.components[id_]
             dc = self.tables[_HUFFMAN, both >> 4] if not (first or before) else b""

@@ -114,7 +114,8 @@ def _code(bits: int, tables: np.ndarray, table: int) -> int:
     found = np.int64(tables[np.uint32(table), np.uint32(bits >> 16 - _QUICK)])
     length, lowest, passed = 1, 0, 0
     while not found and length <= 16:
-        count, rank = np.int64(tables[table, _SLOTS + length - 1]), (bits >> 16 - length) - lowest
+        count: Any = np.int64(tables[table, _SLOTS + length - 1])
+        rank = (bits >> 16 - length) - lowest
         if rank < count:
             found = length << 8 | np.int64(tables[table, _SLOTS + 16 + passed + rank])
         length, lowest, passed = length + 1, lowest + count << 1, passed + count

@@ -99,10 +99,10 @@ def _ids_of_indices(indices: np.ndarray, palette: bytes, classes: ClassTable) ->
     if doubtful.isdisjoint(used) or used[-1] >= len(colours):
         return indices
     voids = {id_: id_ for id_, info in classes.by_id.items() if info.kind == Kind.VOID and not info.colour}
-    ids = [listed.get(colours[index], None if is_grey(palette) else voids.get(index)) for index in used]
-    if None in ids:
+    ids = [listed.get(colours[index], -1 if is_grey(palette) else voids.get(index, -1)) for index in used]
+    if -1 in ids:
         if not is_grey(palette):
-            raise UnknownColour(colours[used[ids.index(None)]])
+            raise UnknownColour(colours[used[ids.index(-1)]])
         ids = [colours[index][0] for index in used]
         if ids == used or not all(grey in classes.by_id for grey in ids):
             return indices

@@ -86,7 +86,7 @@ def open_tiff(file: IO[bytes], reason: Reason = Reason.UNREADABLE_PHOTO) -> Iter
 
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # a fault is reported once, with its file's name
     try:
-        with tifffile.TiffFile(file, _multifile=False) as opened:  # type: ignore[arg-type]
+        with tifffile.TiffFile(file, _multifile=False) as opened:
             tiff = _first_picture(opened)
             file.seek(0)
             yield tiff

@@ -55,7 +55,7 @@ class ShapesMask(NamedTuple):
         return np.ascontiguousarray(columns.reshape(self.width, self.height).T)
 
     def _runs(self, patch: Patch) -> list[np.ndarray]:
-        inside = np.atleast_3d(decode_mask_pixels(patch.picture)).any(axis=2)
+        inside = np.atleast_3d(decode_mask_pixels(patch.picture)).max(axis=2) > 0
         left, top = max(patch.left, 0), max(patch.top, 0)
         inside = inside[top - patch.top :, left - patch.left :][
             : max(self.height - top, 0), : max(self.width - left, 0)

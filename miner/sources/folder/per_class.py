@@ -101,7 +101,7 @@ def layered_items(photos: Keyed, layers: list[Layer], ids: dict[str, int], blank
 
 def _layer(key: str, file: File, photos: Collection[str]) -> Layer | None:
     *folders, stem = key.split("/")
-    if photo := next((start for start in beginnings(key) if start in photos), None):
+    if photo := next((start for start in beginnings(key) if start in photos), ""):
         label = key[len(photo) :].lstrip(" _./-")
     elif folders and (photo := "/".join([*folders[:-1], stem])) in photos:
         label = folders[-1]
@@ -125,5 +125,5 @@ def _brightness(file: File) -> np.ndarray:
 def _is_binary(file: File) -> bool:
     with suppress(Unusable, OSError):
         values = _brightness(file)
-        return np.count_nonzero((values > 0) & (values < values.max())) <= values.size / 10
+        return bool(np.mean((values > 0) & (values < values.max())) <= 0.1)
     return True  # it will be refused by name
