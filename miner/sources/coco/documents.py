@@ -68,7 +68,7 @@ class _Document(BaseModel):
 
 
 @dataclass(slots=True)
-class Scene:
+class CocoScene:
     """What the files say about one photo."""
 
     source: str  # the first file that lists it
@@ -81,9 +81,9 @@ class Scene:
     fault: str | None = None
 
 
-def read_scenes(files: Sequence[File]) -> tuple[dict[str, Scene], dict[int, ClassInfo]]:
+def read_scenes(files: Sequence[File]) -> tuple[dict[str, CocoScene], dict[int, ClassInfo]]:
     """The scenes by their photos' file names, and the classes by id."""
-    scenes: dict[str, Scene] = {}
+    scenes: dict[str, CocoScene] = {}
     classes: dict[int, ClassInfo] = {}
     for file in files:
         try:
@@ -106,12 +106,12 @@ def _load(file: File) -> _Document:
     return _Document.model_validate(json.loads(file.read().decode("utf-8-sig"), object_hook=packed))
 
 
-def _add(document: _Document, name: str, scenes: dict[str, Scene], classes: dict[int, ClassInfo]) -> None:
+def _add(document: _Document, name: str, scenes: dict[str, CocoScene], classes: dict[int, ClassInfo]) -> None:
     class_ids = _add_classes(document.categories, classes)
-    by_id: dict[str, Scene] = {}
+    by_id: dict[str, CocoScene] = {}
     for number, listed in enumerate(document.images):
         image, fault = _image(listed, number, name)
-        new = Scene(name, image.height or 0, image.width or 0, _is_official(image))
+        new = CocoScene(name, image.height or 0, image.width or 0, _is_official(image))
         scene = scenes.setdefault(clean_id(image.file_name.replace("\\", "/")), new)
         if (scene.height, scene.width) != (new.height, new.width):
             scene.fault = f"{name} and {scene.source} give it different sizes"
@@ -138,7 +138,7 @@ def _image(listed: Any, number: int, name: str) -> tuple[_Image, str | None]:
         return image, f"its entry in {name} is faulty ({first_problem(error)})"
 
 
-def _add_mask(listed: Any, scene: Scene, class_ids: dict[str, int], name: str) -> None:
+def _add_mask(listed: Any, scene: CocoScene, class_ids: dict[str, int], name: str) -> None:
     try:
         if isinstance(listed, _PackedShape):
             scene.shapes.append((listed.id, class_ids[str(listed.category_id)], listed.packed))

@@ -18,7 +18,7 @@ from detecture.miner.sources.files.splits import SPLIT, choose_split
 from detecture.miner.sources.tree import File, Tree
 from detecture.schemas import DetectureError
 
-from .documents import ELSE, OTHER, Scene, read_scenes
+from .documents import ELSE, OTHER, CocoScene, read_scenes
 from .masks import PanopticMask, PixelMap, Shape, ShapesMask
 
 _NO_MASKS = re.compile(r"captions|keypoints|image_info|categories|id2label|^(run|detecture|metadata|info)\.json")
@@ -104,7 +104,7 @@ class _Index:
         return found[0] if found else None
 
 
-def _items(scenes: dict[str, Scene], photos: _Index, pictures: _Index, table: ClassTable, blank: int) -> list[Item]:
+def _items(scenes: dict[str, CocoScene], photos: _Index, pictures: _Index, table: ClassTable, blank: int) -> list[Item]:
     keys = {name: name.rpartition(".")[0] or name for name in scenes}
     paths, stems = Counter(keys.values()), Counter(key.rpartition("/")[2] for key in keys.values())
     items = []
@@ -122,7 +122,7 @@ def _items(scenes: dict[str, Scene], photos: _Index, pictures: _Index, table: Cl
     return sorted(items, key=lambda item: item.id)
 
 
-def _mask(name: str, scene: Scene, pictures: _Index, table: ClassTable, blank: int) -> Mask | None:
+def _mask(name: str, scene: CocoScene, pictures: _Index, table: ClassTable, blank: int) -> Mask | None:
     if scene.picture:
         if scene.shapes:
             raise DetectureError("A panoptic file holds both things and stuff. Give --annotations that file alone.")
