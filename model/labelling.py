@@ -9,14 +9,17 @@ from scipy.special import softmax
 from detecture.miner.classes import ClassInfo, ClassTable, Kind
 from detecture.schemas import DetectureError
 
-from .annotators.embedding import embed_patches
-from .annotators.words import KINDS, NAMES, name_fits
+from .annotators.words import GROUP_OF, WordList, name_prompts
 from .clustering.method import Clustering
 from .networks.edges import fitted
 from .networks.pixels import winners
-from .partition import MAX_REGIONS
+from .networks.siglip import patch_tokens, pooled_alone
+from .partition import most_regions
 
-OBJECT, AMBIGUOUS = MAX_REGIONS + 1, MAX_REGIONS + 2  # the ids after those of the regions
+MOST_REGIONS = most_regions(Clustering)
+OBJECT, AMBIGUOUS = MOST_REGIONS + 1, MOST_REGIONS + 2  # the ids after those of the regions
+KIND_OF = {name: group.kind for name, group in GROUP_OF.items() if group.kind is not None}
+NAMES, KINDS = WordList(name_prompts(list(KIND_OF))), np.array(list(KIND_OF.values()))
 LEAST_INSTANCE_SCORE = 0.3
 
 
@@ -26,7 +29,7 @@ class PhotoLabeller:
     classes = ClassTable(
         [
             ClassInfo(0, None, Kind.VOID),
-            *(ClassInfo(label, None, Kind.TEXTURE) for label in range(1, MAX_REGIONS + 1)),
+            *(ClassInfo(label, None, Kind.TEXTURE) for label in range(1, MOST_REGIONS + 1)),
             ClassInfo(OBJECT, "object", Kind.OBJECT),
             ClassInfo(AMBIGUOUS, "structure", Kind.AMBIGUOUS),
         ]
@@ -40,7 +43,7 @@ class PhotoLabeller:
         if objects == "instances":
             from .tides.finder import InstanceFinder
 
-            self.finder = InstanceFinder([name.text for name in NAMES if name.kind == Kind.OBJECT], device=device)
+            self.finder = InstanceFinder([name for name, kind in KIND_OF.items() if kind == Kind.OBJECT], device=device)
 
     def label(self, photo: np.ndarray) -> np.ndarray:
         """(H, W, 3) uint8 photo -> (H, W) uint16 ids of `classes`."""
@@ -54,6 +57,7 @@ class PhotoLabeller:
 
     def _kinds(self, photo: np.ndarray) -> np.ndarray:
         """(H, W): 0 for a texture, 1 for an object and 2 for what may be either."""
-        chances = softmax(100 * name_fits(embed_patches(photo, self.method.device)), axis=2)
+        patches = pooled_alone(patch_tokens(photo, self.method.device)).cpu().numpy()
+        chances = softmax(NAMES.fits(patches), axis=2)
         shares = np.stack([chances[..., kind == KINDS].sum(2) for kind in (Kind.TEXTURE, Kind.OBJECT, Kind.AMBIGUOUS)])
         return winners(fitted(torch.from_numpy(shares), photo), photo.shape)

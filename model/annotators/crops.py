@@ -6,12 +6,6 @@ import numpy as np
 GRID = 48  # cells along each side, on which the rectangle is found
 
 
-def regions_of(labels: np.ndarray, n_regions: int) -> list[np.ndarray]:
-    """Each region of an (H, W) label map, as bool. The whole photo stands in for one that vanished in shrinking."""
-    regions = (labels == label for label in range(1, n_regions + 1))
-    return [region if region.any() else ~region for region in regions]
-
-
 def inner_rectangle(region: np.ndarray) -> tuple[slice, slice]:
     """The rows and columns of a large, not too slender rectangle that an (H, W) bool region all but fills."""
     left, top, width, height = cv2.boundingRect(region.view(np.uint8))

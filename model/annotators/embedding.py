@@ -1,41 +1,43 @@
-"""SigLIP's embeddings of the parts of a photo."""
+"""SigLIP's embeddings of a photo's regions, all from one pass over it."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 import torch
-from transformers import SiglipVisionModel
 
-from detecture.model.networks.loading import SIGLIP, frozen, unit
-from detecture.model.networks.pixels import HALF, normalised, squash
-
-SCENE_SIDE = 224  # the size that it learnt at
-CROP_SIDE = 160  # names a texture as well as 224 does, in half the time; 112 does not
+from detecture.model.networks.siglip import patch_tokens, pooled_alone, pooled_within
 
 
-def embed_patches(photo: np.ndarray, device: torch.device) -> np.ndarray:
-    """(H, W, 3) uint8 photo -> (14, 14, C): an embedding of each patch, seen in its scene."""
-    vision = frozen(SiglipVisionModel, SIGLIP, device)
-    tokens = _encode(vision, [photo], SCENE_SIDE).last_hidden_state[0]
-    patches = vision.head(tokens[:, None])  # pooled one at a time, so that the photo's subject cannot take over
-    side = SCENE_SIDE // vision.config.patch_size
-    return unit(patches).reshape(side, side, -1).cpu().numpy()
+class Seen(NamedTuple):
+    """One region, as three (C,) embeddings."""
+
+    photo: np.ndarray  # all of the photo that it lies in
+    within: np.ndarray  # the pooling kept within the region
+    apart: np.ndarray  # what sets it apart from its scene, which names it best
 
 
-def embed_crops(crops: Sequence[np.ndarray], device: torch.device) -> np.ndarray:
-    """N pictures of any size -> (N, C)."""
-    return unit(_encode(frozen(SiglipVisionModel, SIGLIP, device), crops, CROP_SIDE).pooler_output).cpu().numpy()
+def embed_regions(photo: np.ndarray, regions: Sequence[np.ndarray], device: torch.device) -> list[Seen]:
+    """For (H, W) bool regions of an (H, W, 3) uint8 photo."""
+    tokens = patch_tokens(photo, device)
+    covers = np.stack([_cover(region, tokens.shape[0]) for region in [np.ones_like(regions[0]), *regions]])
+    # The powers leave out the patches that a region shares with its neighbours, unless it has no others.
+    within = pooled_within(tokens, torch.from_numpy(covers**6)).cpu().numpy()
+    weights = covers.reshape(len(covers), -1) ** 2
+    patches = weights @ pooled_alone(tokens).flatten(0, 1).cpu().numpy() / weights.sum(1, keepdims=True)
+    return seen_from(within, patches, [float(region.mean()) for region in regions])
 
 
-def in_scene(patches: np.ndarray, region: np.ndarray) -> np.ndarray:
-    """(h, w, C) patch embeddings and an (H, W) bool region -> (C,): what the region's patches show."""
-    cover = cv2.resize(region.astype(np.float32), patches.shape[1::-1], interpolation=cv2.INTER_AREA)
+def seen_from(within: np.ndarray, patches: np.ndarray, shares: Sequence[float]) -> list[Seen]:
+    """From the (1 + R, C) pooled embeddings and means of patches, the whole photo's first."""
     # Every patch takes after its scene: part of that is removed, or the sky over a beach would be sand.
-    return np.average(patches, (0, 1), cover**2) - 0.5 * patches.mean((0, 1))
+    apart = 0.65 * (patches[1:] - 0.6 * patches[0]) + 0.35 * (within[1:] - 0.45 * within[0])
+    alone = np.array(shares)[:, None] ** 4  # a region that fills the frame has no scene
+    return [Seen(within[0], *pair) for pair in zip(within[1:], alone * within[1:] + (1 - alone) * apart, strict=True)]
 
 
-def _encode(vision: Any, pictures: Sequence[np.ndarray], side: int) -> Any:
-    pixels = normalised([squash(picture, side) for picture in pictures], HALF, vision)
-    return vision(pixels, interpolate_pos_encoding=True)
+def _cover(region: np.ndarray, side: int) -> np.ndarray:
+    """(side, side): how much of each patch the region covers, against the patch that it covers most."""
+    cover = cv2.resize(region.astype(np.float32), (side, side), interpolation=cv2.INTER_AREA)
+    return cover / cover.max() if cover.any() else np.ones_like(cover)

@@ -1,53 +1,106 @@
-"""The offline annotator for regions without class names: SigLIP picks a material and a pattern from a vocabulary."""
+"""The offline annotator that knows materials: SigLIP picks a name and a pattern from a vocabulary."""
 
-import numpy as np
-import torch
+from collections.abc import Sequence
+from pathlib import Path
 
 from detecture.miner.annotators.base import Answer, Samples, Save, annotate_each
-from detecture.miner.annotators.measured.annotator import class_name_of, measured_description
-from detecture.miner.annotators.measured.looks import SIDE, measure_looks
-from detecture.miner.classes import Kind
+from detecture.miner.annotators.measured.annotator import (
+    class_name_of,
+    colour_lists,
+    first_that_fits,
+    measured_description,
+)
+from detecture.miner.annotators.measured.colours import listed
+from detecture.miner.annotators.measured.looks import SIDE, Look, measure_looks
+from detecture.miner.annotators.measured.patterns import LINED
 from detecture.miner.samples import pixels_of
 from detecture.model.networks.device import pick_device
-from detecture.schemas import Sample
+from detecture.schemas import Description, Sample
+from detecture.schemas.base import digest_of
 
-from .crops import inner_rectangle, regions_of
-from .embedding import embed_crops, embed_patches, in_scene
-from .words import KINDS, NAMES, Name, best_pattern, name_fits
+from .embedding import Seen, embed_regions
+from .name_lists import checked_names, read_names
+from .naming import name_from_list, name_from_vocabulary, view_of
+from .noticed_colours import noticed_colours
+from .words import FEELS, GROUP_OF, MARKS, NAMES, PATTERNS, WordList, group_of_class, name_prompts
 
-TEXTURE_BONUS = 0.015  # in cosine: a region that is to be described is more likely a surface than a thing
+BLANK = ("plain", "gradient", "unknown")  # SigLIP would name a pattern even on these
+PARALLEL = ("banded", "lined", "striped", "grooved", "pleated")  # the patterns whose marks run one way
+# In SigLIP's logits. A general pattern needs the least fit. To be said in place of a group's own patterns, it needs a
+# clear fit that is not far behind the best name's.
+LEAST_FIT, CLEAR_FIT, MOST_BEHIND = 2.0, 5.0, 4.0
 
 
 class VocabularyAnnotator:
-    name = "vocabulary"
+    """`names` are the user's own, to choose from in place of the vocabulary's: a list, or the path of a file."""
 
-    def __init__(self, device: str | None = None) -> None:
-        self.device = pick_device(device)
+    def __init__(self, device: str | None = None, names: Sequence[str] | str | Path | None = None) -> None:
+        self.device, self.name, self.names = pick_device(device), "vocabulary", None
+        if names is not None:
+            own = sorted(read_names(names) if isinstance(names, str | Path) else checked_names(names))
+            self.names = WordList(name_prompts(own), shipped=False)
+            self.name = f"vocabulary:{digest_of(*map(str.encode, own))[:8]}"
 
     def annotate(self, samples: Samples, save: Save) -> None:
         annotate_each(self.describe, self.name, samples, save, threads=1)
 
     def describe(self, sample: Sample) -> Answer:
-        photo, labels = pixels_of(sample, SIDE)
-        words = choose_words(photo, labels, len(sample.regions), self.device)
-        looks = measure_looks(photo, labels, [region.label for region in sample.regions])
-        names = [class_name_of(region) or name.text for region, (name, _) in zip(sample.regions, words, strict=True)]
-        return Answer(descriptions=list(map(measured_description, names, looks)))
+        if not sample.regions:
+            return Answer(descriptions=[])
+        (photo, labels), wanted = pixels_of(sample, SIDE), [region.label for region in sample.regions]
+        seen = embed_regions(photo, [labels == label for label in wanted], self.device)
+        looks = measure_looks(photo, labels, wanted)
+        return Answer(descriptions=list(map(self.describe_region, map(class_name_of, sample.regions), seen, looks)))
+
+    def describe_region(self, class_name: str, seen: Seen, look: Look) -> Description:
+        view, name = view_of(seen.photo), class_name
+        if not name and self.names:
+            name = name_from_list(seen, view, self.names)
+        elif not name and not _shows_nothing(look):
+            name = name_from_vocabulary(seen, view)
+        if view != "everyday" or look.pattern in BLANK:
+            return measured_description(name, look)
+
+        fit = PATTERNS.best(seen.within)[1]
+        group = GROUP_OF.get(name) or group_of_class(name)
+        own = group.patterns if group else None
+        if fit > (max(CLEAR_FIT, NAMES.best(seen.within)[1] - MOST_BEHIND) if own else LEAST_FIT):
+            return _close_up(name, group.feels if group else FEELS, seen, look)
+        if own:
+            return _in_a_scene(name, own.best(seen.within + seen.apart)[0], look)
+        return measured_description(name, look)
 
 
 def build(model: str | None, device: str | None) -> VocabularyAnnotator:
-    return VocabularyAnnotator(device)
+    return VocabularyAnnotator(device, names=model)
 
 
-def choose_words(photo: np.ndarray, labels: np.ndarray, n_regions: int, device: torch.device) -> list[tuple[Name, str]]:
-    """A name and a pattern for each region of an (H, W) label map on an (H, W, 3) uint8 photo."""
-    regions = regions_of(labels, n_regions)
-    patches = embed_patches(photo, device)
-    crops = embed_crops([photo[inner_rectangle(region)] for region in regions], device)
-    words = []
-    for region, alone in zip(regions, crops, strict=True):
-        # A crop of a blank wall could be anything, and a patch shows little detail; together they do better.
-        among = in_scene(patches, region)
-        name = NAMES[(name_fits(0.65 * among + 0.35 * alone) + TEXTURE_BONUS * (KINDS == Kind.TEXTURE)).argmax()]
-        words.append((name, best_pattern(alone + 0.5 * among, name)))
-    return words
+def _shows_nothing(look: Look) -> bool:
+    """Even black may be the night, a shadow or deep water."""
+    vanished = not look.palette
+    return vanished or (look.pattern in (*BLANK, "clouds", "matte") and look.colours[0] == "black")
+
+
+def _close_up(name: str, feels: WordList, seen: Seen, look: Look) -> Description:
+    """A material with an evident pattern: "rope, rough braided brown with twisted strands"."""
+    pattern, feel = PATTERNS.best(seen.within)[0], feels.best(seen.within)[0]
+    marks, colours = MARKS[pattern], noticed_colours(seen.within, look.palette)
+    if look.pattern in ("stripes", "bands") and pattern in PARALLEL:
+        marks = f"{look.way} {marks.split()[-1]}"
+    ending = f" with {marks}" if name else ""  # with no name, the marks stand in for one
+    appearances = [
+        f"{feel} {pattern} {listed(colours)}{ending}",
+        f"{feel} {pattern} {listed(colours[:2])}{ending}",
+        f"{pattern} {listed(colours[:2])}{ending}",
+        f"{feel} {pattern} {listed(colours)}",
+        f"{pattern} {listed(colours[:2])}",
+        f"{pattern} {colours[0]}",
+    ]
+    return first_that_fits(name or marks, appearances, look.position)
+
+
+def _in_a_scene(name: str, pattern: str, look: Look) -> Description:
+    """Something that has pattern words of its own: "sea, choppy blue with horizontal lines"."""
+    appearances = [f"{pattern} {colours}" for colours in colour_lists(look)]
+    lined = [f"{one} with {look.way} lines" for one in appearances[:2]] if look.pattern in LINED else []
+    return first_that_fits(name, [*lined, *appearances], look.position)

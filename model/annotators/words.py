@@ -1,73 +1,68 @@
 """The vocabulary and SigLIP's embeddings of it. Run as a module, it computes them anew from `vocabulary.toml`."""
 
 import tomllib
-from functools import cache
+from collections.abc import Mapping, Sequence
+from functools import cache, cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from transformers import PreTrainedTokenizerFast, SiglipTextModel
 
 from detecture.miner.classes import Kind
-from detecture.model.networks.loading import SIGLIP, pretrained, unit
 from detecture.schemas.files import atomic
 
-# They ship with the package: computing them takes as long as describing dozens of photos.
+# They ship with the package: computing them takes as long as describing hundreds of photos.
 EMBEDDINGS = Path(__file__).with_name("vocabulary.npz")
 Prompts = tuple[str, ...]  # ways to say one word, whose embeddings are averaged
 
 
-class Name(NamedTuple):
-    text: str
-    group: str
-    kind: Kind
-    patterns: dict[str, Prompts]  # those that can be said of it
+class WordList:
+    """Words that compete for one place in a description."""
 
-    @property
-    def prompts(self) -> Prompts:
-        return f"a photo of {self.text}", f"a close-up of the {self.text} in the scene"
+    def __init__(self, prompts: Mapping[str, Prompts], shipped: bool = True) -> None:
+        self.words, self.prompts, self.shipped = list(prompts), list(prompts.values()), shipped
 
+    def fits(self, seen: np.ndarray) -> np.ndarray:
+        """(..., C) image embeddings -> (..., words): SigLIP's logits, less their common bias."""
+        return 100 * seen @ self._embeddings.T
 
-def _read_names() -> list[Name]:
-    words = tomllib.loads(EMBEDDINGS.with_suffix(".toml").read_text("utf-8"))
-    general: dict[str, Prompts] = {word: (f"a photo of a {word} texture",) for word in words["patterns"]}
-    names = []
-    for title, group in words["groups"].items():
-        own: dict[str, Prompts] = {word: (f"a photo of {word} {group['noun']}",) for word in group.get("patterns", ())}
-        names += [Name(text, title, Kind[group["kind"].upper()], own or general) for text in group["names"]]
-    return names
+    def best(self, seen: np.ndarray) -> tuple[str, float]:
+        """The word that fits a (C,) image embedding best, and how well."""
+        fits = self.fits(seen)
+        return self.words[fits.argmax()], float(fits.max())
 
-
-NAMES = _read_names()
-KINDS = np.array([name.kind for name in NAMES])
-ALL_PROMPTS = list(dict.fromkeys(prompts for name in NAMES for prompts in (name.prompts, *name.patterns.values())))
+    @cached_property
+    def _embeddings(self) -> np.ndarray:
+        return np.stack([stored_embeddings()[one] for one in self.prompts]) if self.shipped else embed(self.prompts)
 
 
-def name_fits(seen: np.ndarray) -> np.ndarray:
-    """(..., C) image embeddings -> (..., names): the dot product with each name."""
-    return seen @ _embeddings([name.prompts for name in NAMES]).T
+class Group(NamedTuple):
+    kind: Kind | None
+    names: list[str]
+    classes: set[str]  # last words of the class names that belong to it
+    patterns: WordList | None  # its own
+    feels: WordList
+    in_scenes: bool  # whether scenes are commonly made of it
 
 
-def best_pattern(seen: np.ndarray, name: Name) -> str:
-    """The pattern of a name's group that fits a (C,) image embedding best."""
-    return list(name.patterns)[(_embeddings(list(name.patterns.values())) @ seen).argmax()]
+def name_prompts(names: Sequence[str]) -> dict[str, Prompts]:
+    return {name: (f"a photo of {name}", f"a close-up of the {name} in the scene") for name in names}
 
 
-def embed(words: list[Prompts]) -> np.ndarray:
+def group_of_class(name: str) -> Group | None:
+    """By the last word of a class's name."""
+    word = name.casefold().rpartition(" ")[2]
+    return next((group for group in GROUPS if word in group.classes), None)
+
+
+def embed(words: Sequence[Prompts]) -> np.ndarray:
     """(words, C), of unit length."""
-    tokenizer, model = pretrained(PreTrainedTokenizerFast, SIGLIP), pretrained(SiglipTextModel, SIGLIP)
-    rows = []
-    for prompts in words:
-        # SigLIP learnt from texts padded to this length, and reads its summary from the last token.
-        ids = tokenizer(list(prompts), padding="max_length", max_length=64, return_tensors="pt").input_ids
-        with torch.inference_mode():
-            rows.append(unit(model(ids).pooler_output).mean(0))
-    return unit(torch.stack(rows)).numpy()
+    from detecture.model.networks.siglip import embed_texts  # the text tower takes seconds to load
 
-
-def _embeddings(words: list[Prompts]) -> np.ndarray:
-    return np.stack([stored_embeddings()[prompts] for prompts in words])
+    rows = embed_texts([prompt for prompts in words for prompt in prompts], torch.device("cpu"))
+    means = np.stack([part.mean(0).numpy() for part in rows.split([len(prompts) for prompts in words])])
+    return means / np.linalg.norm(means, axis=1, keepdims=True)
 
 
 @cache
@@ -76,6 +71,39 @@ def stored_embeddings() -> dict[Prompts, np.ndarray]:
         keys = (tuple(key.split("|")) for key in stored["prompts"].tolist())
         return dict(zip(keys, stored["embeddings"].astype(np.float32), strict=True))
 
+
+def _adjectives(words: list[str]) -> WordList:
+    return WordList({word: (f"a photo of a {word} texture", f"a {word} surface") for word in words})
+
+
+def _group(fields: dict[str, Any]) -> Group:
+    patterns = {word: (f"a photo of {word} {fields['noun']}",) for word in fields.get("patterns", ())}
+    classes = {name.split()[-1] for name in fields["names"]} | set(fields.get("classes", ()))
+    kind = Kind[fields["kind"].upper()] if "kind" in fields else None
+    own, feels = WordList(patterns) if patterns else None, _adjectives(fields.get("feels", _FILE["feels"]))
+    return Group(kind, fields["names"], classes, own, feels, fields.get("in_scenes", False))
+
+
+_FILE = tomllib.loads(EMBEDDINGS.with_suffix(".toml").read_text("utf-8"))
+GROUPS = [_group(fields) for fields in _FILE["groups"].values()]
+GROUP_OF = {name: group for group in GROUPS for name in group.names}
+NAMES = WordList(name_prompts(list(GROUP_OF)))
+FROM_ABOVE = WordList(
+    {name: (f"a satellite image of {name}", f"{name} seen from above") for name in _FILE["from_above"]["names"]}
+)
+AERIAL, MICROSCOPE = (WordList({text: (text,) for text in _FILE["views"][view]}) for view in ("aerial", "microscope"))
+COLOURS, FEELS = _adjectives(_FILE["colours"]), _adjectives(_FILE["feels"])
+ALSO_CALLED: dict[str, list[str]] = _FILE["also_called"]
+MARKS = {word: marks for word, (marks, _) in _FILE["patterns"].items()}
+PATTERNS = WordList(
+    {
+        word: (f"a photo of a {word} texture", f"a {word} pattern with {marks}", f"a close-up of {picture}")
+        for word, (marks, picture) in _FILE["patterns"].items()
+    }
+)
+_LISTS = NAMES, FROM_ABOVE, AERIAL, MICROSCOPE, COLOURS, FEELS, PATTERNS
+_OWN_LISTS = [words for group in GROUPS for words in (group.patterns, group.feels) if words]
+ALL_PROMPTS = list(dict.fromkeys(prompts for words in (*_LISTS, *_OWN_LISTS) for prompts in words.prompts))
 
 if __name__ == "__main__":
     with atomic(EMBEDDINGS) as file:

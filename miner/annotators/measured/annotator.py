@@ -7,7 +7,7 @@ from detecture.miner.kinds import plain_name
 from detecture.miner.samples import pixels_of
 from detecture.schemas import Description, Region, Sample
 
-from .colours import listed
+from .colours import family_of, listed
 from .looks import SIDE, Look, measure_looks
 from .patterns import PATTERNS, phrase_for
 
@@ -40,7 +40,7 @@ def measured_description(name: str, look: Look) -> Description:
 
 def colour_lists(look: Look) -> list[str]:
     """Ways to say the colours, from the longest to the shortest."""
-    full, brief = look.colours, list(dict.fromkeys(colour.split()[-1] for colour in look.colours))
+    full, brief = look.colours, list(dict.fromkeys(map(family_of, look.colours)))
     return [listed(colours) for colours in (full, brief, full[:2], brief[:2], full[:1], brief[:1])]
 
 

@@ -17,12 +17,12 @@ _SCALE = np.array([0.55, 1, 1], np.float32)  # light and shade change a colour l
 _HUES = (
     (15, ("dark red", "pink", "pink")),
     (44, ("dark red", "red", "pink")),
-    (56, ("dark brown", "reddish brown", "peach")),
+    (56, ("dark brown", "reddish brown", "salmon pink")),
     (78, ("dark brown", "brown", "light brown")),
     (97, ("dark brown", "brown", "beige")),
     (110, ("dark green", "olive green", "pale yellow")),
     (180, ("dark green", "green", "light green")),
-    (215, ("dark green", "blue-green", "turquoise blue")),
+    (215, ("dark green", "bluish green", "turquoise blue")),
     (298, ("dark blue", "blue", "light blue")),
     (335, ("dark purple", "purple", "light purple")),
     (361, ("dark purple", "pink", "pink")),
@@ -42,7 +42,9 @@ _GREYS = ((22, "black"), (36, "dark grey"), (62, "grey"), (74, "light grey"), (m
 def colour_name(lightness: float, a: float, b: float) -> str:
     """The name of a CIELAB colour, with lightness from 0 to 100."""
     chroma, hue = math.hypot(a, b), math.degrees(math.atan2(b, a)) % 360
-    if chroma < (5.5 if lightness > 70 and 190 < hue < 290 else 8) or (lightness < 12 and chroma < 16):
+    # A trace of blue shows in a light colour, while a trace of purple is mostly the camera's.
+    faintest = 13 if hue > 290 else 5.5 if hue > 190 and lightness > 70 else 8
+    if chroma < faintest or (lightness < 12 and chroma < 16):
         return next(name for bound, name in _GREYS if lightness < bound)
     if lightness > 82 and chroma < 22 and 60 < hue < 110:
         return "white" if chroma < 12 else "cream"
@@ -57,11 +59,16 @@ def colour_name(lightness: float, a: float, b: float) -> str:
     return dark if lightness < 32 else light if lightness > 64 else middling
 
 
+def family_of(name: str) -> str:
+    """Blue, for light blue and for dark blue."""
+    return name.split()[-1]
+
+
 def palette_of(pixels: np.ndarray) -> Palette:
     """(N, 3) CIELAB pixels -> their colours, however little there is of each."""
     families: dict[str, list[np.ndarray]] = defaultdict(list)
     for shade in _shades(pixels):
-        families[colour_name(*shade.mean(0)).split()[-1]].append(shade)
+        families[family_of(colour_name(*shade.mean(0)))].append(shade)
     colours: list[np.ndarray] = []
     for family in sorted(map(np.concatenate, families.values()), key=len, reverse=True):
         gaps = [np.linalg.norm((family.mean(0) - colour.mean(0)) * _SCALE) for colour in colours]
@@ -80,9 +87,12 @@ def palette_of(pixels: np.ndarray) -> Palette:
 def main_colours(palette: Palette) -> list[str]:
     """The colours that one would mention."""
     least = LEAST_WEIGHT * max(palette.values())
-    names = [name for name, weight in palette.items() if weight >= least]
-    hues = {name.split()[-1] for name in names} & _RAINBOW
-    return [MANY_COLOURS] if len(hues) > MOST_COLOURS + 1 else names[:MOST_COLOURS]
+    names: dict[str, str] = {}  # one for each family
+    for name, weight in palette.items():
+        if weight >= least:
+            names.setdefault("black" if name == "dark grey" else family_of(name), name)
+    many = len(names.keys() & _RAINBOW) > MOST_COLOURS + 1
+    return [MANY_COLOURS] if many else list(names.values())[:MOST_COLOURS]
 
 
 def listed(colours: list[str]) -> str:

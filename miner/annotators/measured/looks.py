@@ -8,10 +8,10 @@ import numpy as np
 
 from detecture.miner.imaging.drawing import depth_inside
 
-from .colours import MOST_COLOURS, Palette, colour_name, main_colours, palette_of
+from .colours import MOST_COLOURS, Palette, colour_name, family_of, main_colours, palette_of
+from .detail import measure_detail
 from .patterns import pattern_of
 from .positions import positions_of
-from .structure import measure_structure
 
 SIDE = 384  # photos are measured at this size, so that "fine" and "broad" are relative to the frame
 SAMPLED = 1200  # pixels on which the colours are judged
@@ -44,14 +44,14 @@ def _look(lab: np.ndarray, region: np.ndarray, position: str) -> Look:
     rows, columns = np.divmod(inside[np.random.default_rng(0).integers(len(inside), size=SAMPLED)], core.shape[1])
     pixels = lab[rows, columns]
 
-    structure = measure_structure(cv2.transform(lab, _main_axis(pixels)[None]), core)
-    palette, pattern = palette_of(pixels), pattern_of(structure)
+    detail = measure_detail(cv2.transform(lab, _main_axis(pixels)[None]), core)
+    palette, pattern = palette_of(pixels), pattern_of(detail)
     colours = main_colours(palette)
     if pattern in ("plain", "clouds") and (ends := _fade(pixels, rows, columns)):
-        by_family = {colour.split()[-1]: colour for colour in [*ends, *colours]}  # "blue" stands for "light blue" too
+        by_family = {family_of(colour): colour for colour in [*ends, *colours]}  # "blue" stands for "light blue" too
         colours = list(by_family.values())[:MOST_COLOURS] if len(by_family) > 1 else list(dict.fromkeys(ends))
         pattern = "gradient"
-    way = "horizontal" if structure.angle < 22.5 else "vertical" if structure.angle > 67.5 else "diagonal"
+    way = "horizontal" if detail.angle < 22.5 else "vertical" if detail.angle > 67.5 else "diagonal"
     return Look(colours, palette, pattern, way, position)
 
 

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from .structure import Structure
+from .detail import Detail
 
 SMOOTH = 0.9  # the contrast below which a surface shows no fine detail
 
@@ -16,8 +16,9 @@ class Wording(NamedTuple):
 PATTERNS = {
     "unknown": Wording("small patches", "{colours}"),
     "plain": Wording("flat colour", "smooth even {colours}"),
+    "matte": Wording("even colour", "nearly smooth {colours}"),
     "gradient": Wording("soft shading", "smooth gradient of {colours}"),
-    "clouds": Wording("soft patches", "cloudy {colours}"),
+    "clouds": Wording("cloudy patches", "softly mottled {colours}"),
     "gloss": Wording("gloss", "smooth {colours} with shiny highlights"),
     "stripes": Wording("thin lines", "{way} {colours} stripes"),
     "bands": Wording("bands", "{way} {colours} stripes"),
@@ -38,7 +39,7 @@ PATTERNS = {
     "blotches": Wording("blotches", "mottled {colours}"),
 }
 _IRREGULAR = {"speckles", "bumps", "blotches", "spots", "cracks", "web", "swirls"}
-_LINED = {"streaks", "ripples", "stripes", "bands"}
+LINED = {"streaks", "ripples", "stripes", "bands"}
 _PLANTS = "trees?|plants?|bush(es)?|hedge|foliage|leaves|palm|forest|vegetation"
 _WATERS = "water|sea|lake|river|ocean|pool|waves"
 # Some things have their own word for a pattern: how their name ends, a colour they need, the patterns, the phrase.
@@ -46,16 +47,17 @@ _OF_THINGS = (
     (_PLANTS, "green", _IRREGULAR | {"gloss", "streaks"}, "leafy {colours}"),
     (_PLANTS, "", _IRREGULAR | {"gloss"}, "tangled {colours}"),
     ("grass|field|lawn|meadow", "", _IRREGULAR - {"speckles"}, "patchy {colours}"),
-    (_WATERS, "", _LINED | {"speckles", "swirls", "cracks", "web"}, "rippled {colours}"),
+    (_WATERS, "", LINED | {"speckles", "swirls", "cracks", "web"}, "rippled {colours}"),
+    (_WATERS, "", {"clouds", "matte"}, "calm {colours}"),
     (_WATERS, "", {"bumps", "spots"}, "choppy {colours}"),
     ("sky|clouds?", "", _IRREGULAR | {"clouds", "gloss"}, "cloudy {colours}"),
-    ("sky|clouds?", "", _LINED, "{colours} with streaks of cloud"),
-    ("wood|wooden floor|wood floor|wood wall|planks|deck|pier", "", _LINED, "planked {colours} with {way} lines"),
+    ("sky|clouds?", "", LINED, "{colours} with streaks of cloud"),
+    ("wood|wooden floor|wood floor|wood wall|planks|deck|pier", "", LINED, "planked {colours} with {way} lines"),
     ("rocks?|stone|cliff|mountain", "", {"bumps", "cracks", "web", "spots", "swirls"}, "rugged {colours}"),
 )
 
 
-def pattern_of(detail: Structure) -> str:
+def pattern_of(detail: Detail) -> str:
     """A key of `PATTERNS`. The tests go from the most orderly patterns to the least."""
     fine, repeats = max(detail.contrasts[:2]), detail.repetition > 0.4
     if not detail.contrast:
@@ -74,7 +76,11 @@ def pattern_of(detail: Structure) -> str:
         if detail.level and detail.roundness > 0.3:
             return "checks"
         return "weave" if repeats and not detail.level else "grid"
-    if detail.three_ways > 0.25 and max(detail.one_way, detail.two_ways) < detail.three_ways:
+    if (
+        detail.three_ways > 0.25
+        and detail.repetition > 0.2
+        and max(detail.one_way, detail.two_ways) < detail.three_ways
+    ):
         return "honeycomb"
     if detail.one_way > 0.45:
         return "ripples" if detail.repetition > 0.22 and detail.two_ways < 0.85 * detail.one_way else "streaks"
@@ -87,7 +93,7 @@ def pattern_of(detail: Structure) -> str:
     if detail.flow > 0.72 and detail.roundness < 0.2 and detail.contrast > 3:
         return "swirls"
     if detail.contrasts[0] > 1.15 * detail.contrasts[1] and detail.contrasts[0] > 1.7 * detail.contrasts[2]:
-        return "speckles"
+        return "speckles" if detail.contrasts[1] > 1.15 else "matte"
     return "bumps" if detail.contrast > 2.6 else "blotches"
 
 

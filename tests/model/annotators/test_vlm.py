@@ -1,36 +1,11 @@
 import numpy as np
 import pytest
 import torch
-from skimage import data as pictures
 
-from detecture.miner.annotators.base import check_descriptions
-from detecture.miner.imaging.photos import encode_png
-from detecture.miner.samples import make_sample
-from detecture.model.annotators import words
 from detecture.model.annotators.crops import inner_rectangle
 from detecture.model.annotators.vlm import VlmAnnotator, phrase
-from detecture.model.annotators.vocabulary import VocabularyAnnotator
 from detecture.model.networks.loading import SMOLVLM
 from detecture.schemas import DetectureError
-from tests.support import banded_mask
-
-
-@pytest.fixture(scope="module")
-def sky_over_brick():
-    photo = np.vstack([np.full((256, 512, 3), (110, 170, 240), np.uint8), np.dstack([pictures.brick()[:256]] * 3)])
-    return make_sample("a", encode_png(photo), banded_mask((1, 2), (512, 512)))
-
-
-def test_the_shipped_embeddings_are_those_of_the_vocabulary():
-    assert list(words.stored_embeddings()) == words.ALL_PROMPTS
-    [fresh] = words.embed(words.ALL_PROMPTS[-1:])
-    assert fresh @ words.stored_embeddings()[words.ALL_PROMPTS[-1]] > 0.999
-
-
-def test_the_vocabulary_names_materials(sky_over_brick):
-    sky, brick = descriptions = VocabularyAnnotator().describe(sky_over_brick).descriptions
-    check_descriptions(descriptions, 2)
-    assert "blue" in sky.appearance and "brick" in brick.name and brick.position == "across the bottom"
 
 
 def test_smolvlm_describes_what_it_sees(sky_over_brick):

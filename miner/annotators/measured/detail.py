@@ -11,7 +11,7 @@ LEVELS = 4  # of a pyramid, each half as large as the one before
 FEWEST_PIXELS = 40  # a level with fewer says nothing
 
 
-class Structure(NamedTuple):
+class Detail(NamedTuple):
     contrasts: list[float]  # of the detail at each level, finest first, in CIELAB units; 0 if it has too few pixels
     level: int  # where the detail stands out most; what follows is measured there
     one_way: float  # from 0 to 1: how far all edges run one way
@@ -29,21 +29,21 @@ class Structure(NamedTuple):
         return self.contrasts[self.level]
 
 
-def measure_structure(shade: np.ndarray, core: np.ndarray) -> Structure:
+def measure_detail(shade: np.ndarray, core: np.ndarray) -> Detail:
     """Of an (H, W) float32 picture, where an (H, W) bool holds."""
     pictures, valid = _pyramid(shade, core)
-    details = [fine - cv2.pyrUp(coarse, dstsize=fine.shape[::-1]) for fine, coarse in pairwise(pictures)]
+    bands = [fine - cv2.pyrUp(coarse, dstsize=fine.shape[::-1]) for fine, coarse in pairwise(pictures)]
     contrasts = [
-        float(np.abs(detail[where]).mean()) + 1e-6 if np.count_nonzero(where) >= FEWEST_PIXELS else 0.0
-        for detail, where in zip(details, valid, strict=False)
+        float(np.abs(band[where]).mean()) + 1e-6 if np.count_nonzero(where) >= FEWEST_PIXELS else 0.0
+        for band, where in zip(bands, valid, strict=False)
     ]
     level = int(np.argmax(np.array(contrasts) * (0.9, 1, 0.75, 0.5)))  # light and shade fill the coarse levels
     if not contrasts[level]:
-        return Structure(contrasts, level, *[0] * 9)
-    picture, detail, where = pictures[level], details[level], valid[level]
-    marks = _marks(pictures[max(level, 1)], valid[max(level, 1)]) if contrasts[1] else (0.0, 0.0)
-    fine_skew = _skew(details[0][core])
-    return Structure(contrasts, level, *_directions(picture, where), *marks, fine_skew, _repetition(detail, where))
+        return Detail(contrasts, level, *[0] * 9)
+    one_way, two_ways, three_ways, angle, flow = _directions(pictures[level], valid[level])
+    skew, roundness = _marks(pictures[max(level, 1)], valid[max(level, 1)]) if contrasts[1] else (0.0, 0.0)
+    fine_skew, repetition = _skew(bands[0][core]), _repetition(bands[level], valid[level])
+    return Detail(contrasts, level, one_way, two_ways, three_ways, angle, flow, skew, roundness, fine_skew, repetition)
 
 
 def _pyramid(shade: np.ndarray, core: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
@@ -87,11 +87,11 @@ def _skew(values: np.ndarray) -> float:
     return float((squares * values).mean() / (squares.mean() ** 1.5 + 1e-6))
 
 
-def _repetition(detail: np.ndarray, where: np.ndarray) -> float:
+def _repetition(band: np.ndarray, where: np.ndarray) -> float:
     """The highest peak of the autocorrelation, apart from the one at no shift."""
-    size = [cv2.getOptimalDFTSize(side) for side in detail.shape]
+    size = [cv2.getOptimalDFTSize(side) for side in band.shape]
     padded = np.zeros(size, np.float32)
-    padded[: where.shape[0], : where.shape[1]] = detail * where
+    padded[: where.shape[0], : where.shape[1]] = band * where
     spectrum = cv2.dft(padded)
     alike = cv2.idft(cv2.mulSpectrums(spectrum, spectrum, 0, conjB=True), flags=cv2.DFT_REAL_OUTPUT)
     alike = np.fft.fftshift(alike / (alike[0, 0] + 1e-6))

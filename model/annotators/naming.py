@@ -1,0 +1,53 @@
+"""A name for a region, or none: a wrong name is worse than plain words for what can be seen."""
+
+from typing import Literal
+
+import numpy as np
+from scipy.special import softmax
+
+from detecture.miner.classes import Kind
+
+from .embedding import Seen
+from .words import AERIAL, FROM_ABOVE, GROUP_OF, MICROSCOPE, NAMES, WordList
+
+View = Literal["everyday", "aerial", "microscope"]
+# All in SigLIP's logits, but for the chance.
+LEAST_CHANCE = 0.5  # that the region is of the name's group
+PLAIN_TO_SEE = 5.0  # a name that fits this well needs no such chance
+LEAST_LEAD = 1.5  # of a name in an aerial view, over the next
+MOST_BEHIND = 3.0  # a user's name, behind the best of the vocabulary
+
+_GROUPS = list(GROUP_OF.values())
+# A region that is to be described is more likely a surface than a thing, and most likely one that scenes are made of.
+_HEAD_STARTS = np.array([1.5 * (group.kind in (Kind.TEXTURE, None)) + 0.75 * group.in_scenes for group in _GROUPS])
+
+
+def view_of(photo: np.ndarray) -> View:
+    """From a photo's (C,) embedding. Everyday names mislead elsewhere: steel passes for ice, a lake for the sky."""
+    fits: dict[View, float] = {
+        "everyday": NAMES.best(photo)[1],
+        "aerial": AERIAL.best(photo)[1] + 2,
+        "microscope": MICROSCOPE.best(photo)[1] + 1.5,
+    }
+    if fits["microscope"] > fits["everyday"]:  # micrographs pass for aerial views, but not the other way round
+        return "microscope"
+    return "aerial" if fits["aerial"] > fits["everyday"] else "everyday"
+
+
+def name_from_vocabulary(seen: Seen, view: View) -> str:
+    if view == "microscope":
+        return ""
+    if view == "aerial":
+        fits = FROM_ABOVE.fits(seen.apart + seen.within)
+        second, first = np.argsort(fits)[-2:]
+        return FROM_ABOVE.words[first] if fits[first] - fits[second] > LEAST_LEAD else ""
+    fits = NAMES.fits(seen.apart) + _HEAD_STARTS
+    best = int(fits.argmax())
+    chance = softmax(2 * fits)[[group is _GROUPS[best] for group in _GROUPS]].sum()
+    return NAMES.words[best] if chance > LEAST_CHANCE or NAMES.fits(seen.within)[best] > PLAIN_TO_SEE else ""
+
+
+def name_from_list(seen: Seen, view: View, names: WordList) -> str:
+    """The user's name that fits best, unless the region is plainly something else."""
+    name, fit = names.best(seen.apart)
+    return name if view != "everyday" or fit > NAMES.best(seen.apart)[1] - MOST_BEHIND else ""
