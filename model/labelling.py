@@ -16,8 +16,6 @@ from .networks.pixels import winners
 from .networks.siglip import patch_tokens, pooled_alone
 from .partition import most_regions
 
-MOST_REGIONS = most_regions(Clustering)
-OBJECT, AMBIGUOUS = MOST_REGIONS + 1, MOST_REGIONS + 2  # the ids after those of the regions
 KIND_OF = {name: group.kind for name, group in GROUP_OF.items() if group.kind is not None}
 NAMES, KINDS = WordList(name_prompts(list(KIND_OF))), np.array(list(KIND_OF.values()))
 LEAST_INSTANCE_SCORE = 0.3
@@ -26,19 +24,20 @@ LEAST_INSTANCE_SCORE = 0.3
 class PhotoLabeller:
     """Objects are the `patches` that SigLIP gives an object's name, or the `instances` that TIDES finds."""
 
-    classes = ClassTable(
-        [
-            ClassInfo(0, None, Kind.VOID),
-            *(ClassInfo(label, None, Kind.TEXTURE) for label in range(1, MOST_REGIONS + 1)),
-            ClassInfo(OBJECT, "object", Kind.OBJECT),
-            ClassInfo(AMBIGUOUS, "structure", Kind.AMBIGUOUS),
-        ]
-    )
-
     def __init__(self, device: str | None = None, objects: str = "patches") -> None:
         if objects not in ("patches", "instances"):
             raise DetectureError(f"--objects is patches or instances, not {objects}.")
         self.method, self.finder = Clustering(device), None
+        last = most_regions(self.method)
+        self.object_id, self.structure_id = np.uint16(last + 1), np.uint16(last + 2)
+        self.classes = ClassTable(
+            [
+                ClassInfo(0, None, Kind.VOID),
+                *(ClassInfo(label, None, Kind.TEXTURE) for label in range(1, last + 1)),
+                ClassInfo(last + 1, "object", Kind.OBJECT),
+                ClassInfo(last + 2, "structure", Kind.AMBIGUOUS),
+            ]
+        )
         self.settings: dict[str, Any] = {"method": f"{self.method.name} {self.method.revision}", "objects": objects}
         if objects == "instances":
             from .tides.finder import InstanceFinder
@@ -53,7 +52,7 @@ class PhotoLabeller:
             objects = np.zeros_like(objects)
             for instance in self.finder.find(photo):
                 objects |= instance.score >= LEAST_INSTANCE_SCORE and instance.mask(photo.shape)
-        return np.select([objects, kinds == 2], [np.uint16(OBJECT), np.uint16(AMBIGUOUS)], regions)
+        return np.select([objects, kinds == 2], [self.object_id, self.structure_id], regions)
 
     def _kinds(self, photo: np.ndarray) -> np.ndarray:
         """(H, W): 0 for a texture, 1 for an object and 2 for what may be either."""

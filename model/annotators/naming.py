@@ -8,14 +8,14 @@ from scipy.special import softmax
 from detecture.miner.classes import Kind
 
 from .embedding import Seen
-from .words import AERIAL, FROM_ABOVE, GROUP_OF, MICROSCOPE, NAMES, WordList
+from .words import AERIAL, FROM_ABOVE, GROUP_OF, MICROSCOPE, NAMES, PATTERNS, WordList
 
 View = Literal["everyday", "aerial", "microscope"]
 # All in SigLIP's logits, but for the chance.
 LEAST_CHANCE = 0.5  # that the region is of the name's group
 PLAIN_TO_SEE = 5.0  # a name that fits this well needs no such chance
 LEAST_LEAD = 1.5  # of a name in an aerial view, over the next
-MOST_BEHIND = 3.0  # a user's name, behind the best of the vocabulary
+MOST_BEHIND = 3.0  # a name behind the best pattern, or a user's name behind the best of the vocabulary
 
 _GROUPS = list(GROUP_OF.values())
 # A region that is to be described is more likely a surface than a thing, and most likely one that scenes are made of.
@@ -26,8 +26,8 @@ def view_of(photo: np.ndarray) -> View:
     """From a photo's (C,) embedding. Everyday names mislead elsewhere: steel passes for ice, a lake for the sky."""
     fits: dict[View, float] = {
         "everyday": NAMES.best(photo)[1],
-        "aerial": AERIAL.best(photo)[1] + 2,
-        "microscope": MICROSCOPE.best(photo)[1] + 1.5,
+        "aerial": AERIAL.best(photo)[1] + 1.5,
+        "microscope": MICROSCOPE.best(photo)[1] + 1,
     }
     if fits["microscope"] > fits["everyday"]:  # micrographs pass for aerial views, but not the other way round
         return "microscope"
@@ -44,7 +44,9 @@ def name_from_vocabulary(seen: Seen, view: View) -> str:
     fits = NAMES.fits(seen.apart) + _HEAD_STARTS
     best = int(fits.argmax())
     chance = softmax(2 * fits)[[group is _GROUPS[best] for group in _GROUPS]].sum()
-    return NAMES.words[best] if chance > LEAST_CHANCE or NAMES.fits(seen.within)[best] > PLAIN_TO_SEE else ""
+    fit = NAMES.fits(seen.within)[best]
+    only_a_pattern = PATTERNS.best(seen.within)[1] > max(PLAIN_TO_SEE, fit + MOST_BEHIND)
+    return NAMES.words[best] if (chance > LEAST_CHANCE or fit > PLAIN_TO_SEE) and not only_a_pattern else ""
 
 
 def name_from_list(seen: Seen, view: View, names: WordList) -> str:

@@ -58,7 +58,7 @@ class VocabularyAnnotator:
             name = name_from_list(seen, view, self.names)
         elif not name and not _shows_nothing(look):
             name = name_from_vocabulary(seen, view)
-        if view != "everyday" or look.pattern in BLANK:
+        if view != "everyday" or look.pattern in (*BLANK, "gloss"):
             return measured_description(name, look)
 
         fit = PATTERNS.best(seen.within)[1]
@@ -83,11 +83,12 @@ def _shows_nothing(look: Look) -> bool:
 
 def _close_up(name: str, feels: WordList, seen: Seen, look: Look) -> Description:
     """A material with an evident pattern: "rope, rough braided brown with twisted strands"."""
-    pattern, feel = PATTERNS.best(seen.within)[0], feels.best(seen.within)[0]
-    marks, colours = MARKS[pattern], noticed_colours(seen.within, look.palette)
+    pattern = PATTERNS.best(seen.within)[0]
+    marks, colours = MARKS[pattern], noticed_colours(seen.within, look)
     if look.pattern in ("stripes", "bands") and pattern in PARALLEL:
         marks = f"{look.way} {marks.split()[-1]}"
-    ending = f" with {marks}" if name else ""  # with no name, the marks stand in for one
+    # With no name, the marks stand in for one, and there is no telling how it would feel.
+    feel, ending = (feels.best(seen.within)[0], f" with {marks}") if name else ("", "")
     appearances = [
         f"{feel} {pattern} {listed(colours)}{ending}",
         f"{feel} {pattern} {listed(colours[:2])}{ending}",

@@ -58,7 +58,7 @@ def group_of_class(name: str) -> Group | None:
 
 def embed(words: Sequence[Prompts]) -> np.ndarray:
     """(words, C), of unit length."""
-    from detecture.model.networks.siglip import embed_texts  # the text tower takes seconds to load
+    from detecture.model.networks.texts import embed_texts  # only a user's own names need it
 
     rows = embed_texts([prompt for prompts in words for prompt in prompts], torch.device("cpu"))
     means = np.stack([part.mean(0).numpy() for part in rows.split([len(prompts) for prompts in words])])

@@ -48,8 +48,9 @@ def measure_detail(shade: np.ndarray, core: np.ndarray) -> Detail:
 
 def _pyramid(shade: np.ndarray, core: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """Each level averages the region's own pixels only, or a neighbour's edge would count as its pattern."""
-    weight = core.astype(np.float32)
-    total, pictures, valid = shade * weight, [shade], [core]
+    weight: np.ndarray = core.astype(np.float32)
+    total: np.ndarray = shade * weight
+    pictures, valid = [shade], [core]
     for _ in range(LEVELS):
         total, weight = cv2.pyrDown(total), cv2.pyrDown(weight)
         pictures.append(total / np.maximum(weight, 1e-6))

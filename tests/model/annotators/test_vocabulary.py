@@ -42,7 +42,8 @@ def test_it_names_materials_and_keeps_a_class_name(sky_over_brick):
 
 
 @pytest.mark.parametrize(
-    ("pattern", "word"), [("stripes", "lined|banded|striped"), ("zigzags", "zigzag"), ("honeycomb", "honeycombed")]
+    ("pattern", "word"),
+    [("stripes", "lined|banded|striped"), ("zigzags", "zigzag"), ("honeycomb", "honeycomb|honeycombed")],
 )
 def test_a_generated_pattern_gets_its_word(pattern, word):
     assert set(word.split("|")) & set(described(texture(pattern, 100))[0].appearance.split())
