@@ -34,7 +34,7 @@ def instances(
     report = model.instances(photos, classes, out=out, settings=settings_of(setting), device=device)
     show(report, as_json, _summary)
     if report.failed:
-        fail(f"{counted(len(report.failed), 'photo')} could not be read.")
+        fail(f"{counted(len(report.failed), 'photo')} failed.")
 
 
 def settings_of(changes: list[str] | None) -> "Settings | None":

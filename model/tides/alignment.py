@@ -12,7 +12,7 @@ from torch import Tensor
 from detecture.miner.imaging.photos import shrunk
 from detecture.model.networks.pixels import enlarged, resized
 
-from .encoders import Encoder
+from .encoders import DualEncoder
 from .settings import Settings
 
 
@@ -21,7 +21,9 @@ class Alignment(NamedTuple):
     windows: np.ndarray  # (windows, T): its cosine with each whole window
 
 
-def align_texts(photo: np.ndarray, encoder: Encoder, texts: Tensor, starts: list[int], settings: Settings) -> Alignment:
+def align_texts(
+    photo: np.ndarray, encoder: DualEncoder, texts: Tensor, starts: list[int], settings: Settings
+) -> Alignment:
     """Average the patch scores of the windows of each size, and then the sizes. The texts add no encoding.
 
     The rows of `texts` from one of `starts` to the next are words for one thing, which takes the best of their scores.

@@ -16,6 +16,7 @@ from detecture.miner.imaging.photos import decode_photo, encode_jpeg
 from detecture.miner.imaging.rejection import Unusable
 from detecture.miner.support.progress import progress, say
 from detecture.miner.support.text import printable
+from detecture.model.memory import within_memory
 from detecture.model.predicting.folder import ResultsInfo, results_folder
 from detecture.model.predicting.photo_files import PhotoFile, find_photos, name_photos, read_photo_file
 from detecture.model.predicting.pictures import LONGEST, SHORTEST, TINT, LegendRow, scaled, with_legend
@@ -71,9 +72,9 @@ def instances(
         with progress("Finding instances", len(paths)) as advance:
             for file in name_photos(paths, folder, (FOUND, OVERLAY)):
                 try:
-                    report.counts.update(
-                        one.name for one in _found(file, folder, finder).rankings[finder.settings.ranking]
-                    )
+                    with within_memory():
+                        found = _found(file, folder, finder)
+                    report.counts.update(one.name for one in found.rankings[finder.settings.ranking])
                     report.ids[printable(str(file.path))] = file.id
                 except Unusable as failure:
                     report.failed[printable(str(file.path))] = str(failure)

@@ -6,25 +6,22 @@ from typing import Any
 
 import numpy as np
 import torch
-from safetensors.torch import load_file, save
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedTokenizerFast
 from transformers.utils.constants import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 
-from detecture.miner.support.cache import cache_folder
-from detecture.miner.support.progress import say
 from detecture.model.networks.loading import frozen, pretrained, unit
 from detecture.model.networks.pixels import HALF, Statistics, normalised, squash
+from detecture.model.networks.texts import cached_embeddings
 from detecture.schemas import DetectureError
 from detecture.schemas.base import digest_of
-from detecture.schemas.files import write_file
 
 BATCH = 8
 SURGERY_BLOCKS = 6
 
 
-class Encoder(ABC):
+class DualEncoder(ABC):
     """Pictures are (h, w, 3) uint8 arrays of any size, and `texts` are K unit vectors from `embed`."""
 
     statistics: Statistics
@@ -35,19 +32,15 @@ class Encoder(ABC):
     def embed(self, prompts: Sequence[str]) -> Tensor:
         """(K, D) unit vectors. They take longer than a photo does, so they are kept in the user's cache."""
         weights = b"".join(one.flatten()[:16].float().cpu().numpy().tobytes() for one in self.model.parameters())
-        path = cache_folder() / "texts" / f"{digest_of(weights, ascii(list(prompts)).encode())[:32]}.safetensors"
-        if not path.exists():
-            say(f"Embedding {len(prompts):,} names; this happens once.")
-            write_file(path, save({"texts": self._embed(prompts).cpu()}))
-        return load_file(path)["texts"].to(self.model.device)
-
-    def _embed(self, prompts: Sequence[str]) -> Tensor:
         # SigLIP learnt from texts padded to full length, and reads its summary from the last token.
         length = self.model.config.text_config.max_position_embeddings
         ids = self.tokenizer(
             list(prompts), padding="max_length", truncation=True, max_length=length, return_tensors="pt"
-        ).input_ids.to(self.model.device)
-        return unit(torch.cat([self.model.get_text_features(batch).pooler_output for batch in ids.split(BATCH)]))
+        ).input_ids
+        return cached_embeddings(ids, digest_of(weights).encode(), self._embed).to(self.model.device)
+
+    def _embed(self, ids: Tensor) -> Tensor:
+        return self.model.get_text_features(ids.to(self.model.device)).pooler_output
 
     def score_patches(self, pictures: Sequence[np.ndarray], texts: Tensor) -> tuple[np.ndarray, np.ndarray]:
         """The (pictures, K) cosines, and the (pictures, side, side, K) scores of their patches."""
@@ -62,7 +55,7 @@ class Encoder(ABC):
         """(B, 3, side, side) -> (B, K) and (B, patches, K)."""
 
 
-class Siglip(Encoder):
+class DenseSiglip(DualEncoder):
     """SigLIP has no class token: a head pools its patches. Given one patch alone, the head embeds that patch."""
 
     statistics = HALF
@@ -74,7 +67,7 @@ class Siglip(Encoder):
         return unit(seen.pooler_output) @ texts.T, unit(patches) @ texts.T
 
 
-class ClipSurgery(Encoder):
+class ClipSurgery(DualEncoder):
     """CLIP with the dense features of CLIP Surgery (Li et al.)."""
 
     statistics = OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
@@ -98,10 +91,10 @@ class ClipSurgery(Encoder):
         return cosines[:, 0], weighted - weighted.mean(dim=-1, keepdim=True)  # less what all classes share
 
 
-def load_encoder(name: str, device: torch.device) -> Encoder:
+def load_encoder(name: str, device: torch.device) -> DualEncoder:
     kind = pretrained(AutoConfig, name).model_type
     if kind == "siglip":  # the generic tokenizer spares sentencepiece
-        return Siglip(frozen(AutoModel, name, device), pretrained(PreTrainedTokenizerFast, name))
+        return DenseSiglip(frozen(AutoModel, name, device), pretrained(PreTrainedTokenizerFast, name))
     if kind == "clip":
         return ClipSurgery(frozen(AutoModel, name, device), pretrained(AutoTokenizer, name))
     raise DetectureError(f"{name} is a {kind} model. The encoder must be a SigLIP or a CLIP.")

@@ -15,10 +15,10 @@ from pycocotools.cocoeval import COCOeval
 from detecture.miner.imaging.coco import Json
 from detecture.miner.support.progress import say
 from detecture.model.evaluation.intervals import Estimate, bootstrap
-from detecture.model.evaluation.run import REPORT, default_folder
+from detecture.model.evaluation.run import REPORT, default_folder, free_folder
 from detecture.model.predicting.folder import results_folder
 from detecture.schemas import DetectureError
-from detecture.schemas.base import FORMAT_VERSION, Record
+from detecture.schemas.base import FORMAT_VERSION, Record, digest_of
 from detecture.schemas.files import write_file
 from detecture.schemas.scenes import Half, half_of
 
@@ -64,9 +64,13 @@ def evaluate_instances(
     if not any(truth.imgToAnns[one["id"]] for one in chosen):
         raise DetectureError(f"{path} has no instance in the {len(chosen):,} images that were chosen.")
     given = Path(predictions).expanduser() if predictions else None
-    about = {"data": str(path.resolve()), "predictions": given and str(given.resolve()), "half": half}
-    home = out or default_folder(path, path.stem, given.stem if given else None, half)
-    with results_folder(home, "evaluate", about) as folder:
+    about: Json = {"data": str(path.resolve()), "half": half, "limit": limit}
+    if given:
+        about |= {"predictions": str(given.resolve()), "digest": digest_of(given.read_bytes())}
+    else:
+        about |= {"images": images and str(Path(images).expanduser().resolve())} | _all_of(settings)
+    plain = default_folder(path, path.stem, given.stem if given else None, half, limit and f"first-{limit}")
+    with results_folder(out or free_folder(plain, about), "evaluate", about) as folder:
         failed: dict[str, str] = {}
         if given:
             results = {"given": _results(_read(given), truth, given)}
@@ -89,6 +93,12 @@ def evaluate_instances(
         )
         write_file(folder / REPORT, report.model_dump_json(indent=2) + "\n")
     return report
+
+
+def _all_of(settings: "Settings | None") -> Json:
+    from .settings import Settings  # it imports torch, which a file of predictions does not need
+
+    return (settings or Settings()).model_dump(mode="json")
 
 
 def _run(

@@ -17,7 +17,7 @@ from detecture.model.networks.pixels import winners
 from detecture.schemas import DetectureError
 
 from .alignment import Alignment, align_texts
-from .encoders import Encoder, load_encoder
+from .encoders import DualEncoder, load_encoder
 from .identification import histograms, io_scores, suppressed
 from .proposals import Proposals, filtered, foreground_ious, foregrounds, points_in, spanned
 from .segmenters import load_segmenter
@@ -34,8 +34,8 @@ class Instance(NamedTuple):
     logits: Tensor  # (h, w), over the whole photo
 
     def mask(self, shape: tuple[int, ...]) -> np.ndarray:
-        """(H, W) bool."""
-        return winners(torch.stack([torch.zeros_like(self.logits), self.logits]), shape).view(bool)
+        """(H, W) bool, stored column by column as COCO's encoding reads it."""
+        return winners(torch.stack([torch.zeros_like(self.logits), self.logits]).mT, shape[1::-1]).view(bool).T
 
 
 class InstanceFinder:
@@ -92,7 +92,7 @@ class InstanceFinder:
                     yield ranking, Instance(self.classes[class_], round(float(kept[mask]), 4), masks.logits[mask])
 
     @cached_property
-    def _encoder(self) -> Encoder:
+    def _encoder(self) -> DualEncoder:
         return load_encoder(self.settings.encoder, self.device)
 
     @cached_property

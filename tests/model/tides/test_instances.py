@@ -7,8 +7,9 @@ from pycocotools import mask as rle
 from pycocotools.coco import COCO
 from skimage import data as pictures
 
-from detecture.model import evaluate_instances
+from detecture.model import evaluate_instances, instances
 from detecture.model.tides.finder import WORDS, InstanceFinder
+from detecture.model.tides.settings import Settings
 from detecture.schemas import DetectureError
 from tests.model.fakes import run_detecture, save
 
@@ -64,3 +65,34 @@ def test_predictions_are_matched_by_name_and_scored_by_the_coco_evaluator():
         evaluate_instances(truth, predictions=coco_file("other.json", [], photos=["c.jpg"]))
     with pytest.raises(DetectureError, match="--images"):
         evaluate_instances(truth)
+
+
+def test_no_evaluation_overwrites_the_report_of_another(monkeypatch):
+    truth = coco_file("truth.json", [("a.jpg", "cat", 10), ("b.jpg", "dog", 18)])
+    for name in ("a.jpg", "b.jpg"):
+        save(Path(name), np.zeros((20, 20, 3), np.uint8))
+    monkeypatch.setattr(InstanceFinder, "find_both", lambda finder, photo: {"raw": [], "io": []})
+    monkeypatch.setattr("detecture.model.tides.evaluation.RESAMPLES", 2)
+    reports = [
+        evaluate_instances(truth),
+        evaluate_instances(truth, limit=1),
+        evaluate_instances(truth, settings=Settings(most_points=5)),
+        evaluate_instances(truth, predictions=coco_file("some.json", [("a.jpg", "cat", 10)])),
+        evaluate_instances(truth, predictions=coco_file("some.json", [("a.jpg", "cat", 2)])),
+    ]
+    assert len({report.out for report in reports}) == len(reports)
+    assert evaluate_instances(truth, settings=Settings()).out == reports[0].out
+
+
+def test_a_photo_that_is_too_much_for_memory_is_named_and_the_job_goes_on(monkeypatch):
+    def find_both(finder, photo):
+        if len(photo) > 20:
+            raise MemoryError
+        return {"raw": [], "io": []}
+
+    monkeypatch.setattr(InstanceFinder, "find_both", find_both)
+    for name, side in (("huge.png", 30), ("small.png", 20)):
+        save(Path("photos", name), np.zeros((side, side, 3), np.uint8))
+    report = instances("photos", "cat")
+    assert list(report.ids.values()) == ["small"]
+    assert [(Path(photo).name, "memory" in cause) for photo, cause in report.failed.items()] == [("huge.png", True)]
