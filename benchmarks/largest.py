@@ -28,7 +28,7 @@ def main() -> None:
         mining = "mine", "folder", "--root", "corpus", "--out", "run", "--recipe", "clean", "--threshold", 0
         for command in (mining, ("augment", "run", "--textures", "textures", "--strength", 0.5)):
             cost = timed(MINER, *command, *quiet, cwd=folder)
-            report(f"{command[0]}: samples made", json.loads(cost.output)["accepted"], "", least=1)
+            report(f"{command[0]}: samples made", json.loads(cost.output)["counts"]["accepted"], "", least=1)
             report(f"{command[0]}: peak memory at 120 megapixels", cost.megabytes, "MB", most=MOST_MEGABYTES)
 
 
