@@ -18,14 +18,16 @@ if TYPE_CHECKING:
 def review(
     run: o.RunFolder,
     no_open: Annotated[bool, typer.Option("--no-open", help="Write the page without opening a browser.")] = False,
-    apply: Annotated[Path | None, typer.Option(metavar="FILE", help="Apply decisions that the page saved.")] = None,
+    apply: Annotated[
+        Path | None, typer.Option(metavar="FILE|RUN", help="Apply decisions that the page saved, or another run's.")
+    ] = None,
     conflicts: Annotated[
         Literal["error", "skip", "overwrite"],
-        typer.Option(help="If part of FILE does not fit the run: stop, apply the rest, or also undo newer decisions."),
+        typer.Option(help="If a decision does not fit the run: stop, apply the rest, or also win each conflict."),
     ] = "error",
     as_json: Json = False,
 ) -> None:
-    """Browse a run on an offline page, where you can drop samples and edit descriptions."""
+    """Browse a run on an offline page, where you can drop and accept samples and edit their regions."""
     from detecture import miner
 
     if apply:
@@ -48,8 +50,6 @@ def _at_a_desktop() -> bool:
 
 
 def _review_summary(report: "ReviewReport") -> str:
-    from .summaries import command
-
     lines = [
         f"Wrote {report.page}",
         "",
@@ -57,20 +57,32 @@ def _review_summary(report: "ReviewReport") -> str:
         f"  samples      {report.samples:>9,}",
         f"  near misses  {report.near_misses:>9,}",
     ]
-    if report.samples:
-        lines += ["", "After you save decisions on the page, apply them:"]
-        lines += [command("review", report.run, "--apply", "FILE")]
+    if report.samples or report.near_misses:
+        lines += ["", "Open it in a browser. When you save your decisions, it shows the command that applies them."]
     return "\n".join(lines)
 
 
 def _apply_summary(report: "ApplyReport") -> str:
+    from .summaries import command
+
     counts = {
         "samples dropped": report.dropped,
         "samples restored": report.restored,
+        "near misses accepted": report.accepted,
+        "no longer accepted": report.unaccepted,
+        "samples regrouped": report.regrouped,
         "descriptions edited": report.edited,
         "edits taken back": report.reverted,
         "already applied": report.unchanged,
     }
     lines = [f"  {name:<20}{count:>7,}" for name, count in counts.items() if count]
     lines += [f"  {'skipped':<20}{len(ids):>7,} {cause} (first: {ids[0]})" for cause, ids in report.skipped.items()]
-    return "\n".join([f"{report.run}:", "", *lines]) if lines else "The file holds no decisions."
+    if not lines:
+        return "There are no decisions to apply."
+    if report.waiting:
+        lines += [f"  {'not samples now':<20}{report.waiting:>7,} whose decisions hold once they are"]
+    for title, overlaps in (("Merged with another reviewer's:", report.merged), ("In conflict:", report.conflicts)):
+        lines += ["", title, *map(str, overlaps)] if overlaps else []
+    if report.pending:
+        lines += ["", "Next, describe the near misses that were accepted:", command("annotate", report.run)]
+    return "\n".join([f"{report.run}:", "", *lines])

@@ -14,7 +14,7 @@ class Edit(Description):
     label: int
 
 
-class Step(Record):
+class PastDecision(Record):
     """One thing that was decided once. Later decisions are merged against these."""
 
     subject: str  # dropped, accepted, regions, or the label of a region for its description
@@ -31,7 +31,7 @@ class Decision(Record):
     accepted: bool = False  # it is a sample whatever its score
     regions: list[int] = []  # for each region its own label, that of the region it joins, or 0; empty if all stay
     edits: list[Edit] = []
-    history: list[Step] = []  # oldest first
+    history: list[PastDecision] = []  # oldest first
 
 
 DECISIONS = pa.schema(

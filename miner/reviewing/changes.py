@@ -1,58 +1,110 @@
-"""The file that the review page saves, and the run's record of when each thing was last decided."""
+"""The file of decisions that the review page saves."""
 
 import json
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Generic, Literal, TypeVar
 
-from pydantic import AwareDatetime, ConfigDict, Field, StrictBool, TypeAdapter, ValidationError
+from pydantic import AwareDatetime, ConfigDict, Field, StrictBool, ValidationError
 
 from detecture.schemas import Description, DetectureError, Run
 from detecture.schemas.base import Record, digest_of
 from detecture.schemas.errors import first_problem
-from detecture.schemas.files import write_file
 
-MAX_BYTES = 64 << 20  # some 200,000 edits
-WHOLE_SAMPLE = 0  # stands in for a label, where a drop is filed beside edits
+from .history import ACCEPTED, DROPPED, REGIONS, Value, parts_of
+from .merging import Change
+from .rules import tidied
 
-Times = dict[str, dict[int, AwareDatetime]]  # by id, then by label
-_TIMES = TypeAdapter(Times)
+MAX_BYTES = 64 << 20  # some 100,000 edits
+Targets = Annotated[list[Annotated[int, Field(ge=0)]], Field(min_length=1)]  # as `Decision.regions`
+Decided = TypeVar("Decided")
 
 
-class Change(Record):
+class SavedRecord(Record):
     model_config = ConfigDict(extra="forbid")  # a mistyped key must not pass for a default
 
+
+class Forerunner(SavedRecord, Generic[Decided]):
+    at: AwareDatetime
+    value: Decided | None
+
+
+class SavedChange(SavedRecord):
     id: str
     digest: str
     at: AwareDatetime
 
 
-class Drop(Change):
+class Drop(SavedChange):
     dropped: StrictBool
 
-    @property
-    def label(self) -> int:
-        return WHOLE_SAMPLE
+    def change(self) -> Change:
+        return Change(self.id, self.digest, DROPPED, self.at, self.dropped)
 
 
-class Rewording(Change):
-    label: int = Field(gt=WHOLE_SAMPLE)
+class Acceptance(SavedChange):
+    accepted: StrictBool
+
+    def change(self) -> Change:
+        return Change(self.id, self.digest, ACCEPTED, self.at, self.accepted)
+
+
+class Regrouping(SavedChange):
+    regions: Targets | None  # None gives the sample its mined regions back
+    was: Targets | None = None
+    earlier: list[Forerunner[Targets]] = []
+
+    def change(self) -> Change:
+        def value(targets: Value) -> Value:
+            return targets if targets and targets != list(range(1, len(targets) + 1)) else None
+
+        earlier, blind = {one.at: value(one.value) for one in self.earlier}, "was" not in self.model_fields_set
+        return Change(
+            self.id, self.digest, REGIONS, self.at, value(self.regions), value(self.was), earlier, None, blind
+        )
+
+
+class Rewording(SavedChange):
+    label: int = Field(gt=0)
     description: Description | None  # None gives the region its annotator's text back
+    was: Description | None = None
+    earlier: list[Forerunner[Description]] = []
+    original: Description | None = None
+
+    def change(self) -> Change:
+        return Change(
+            self.id,
+            self.digest,
+            str(self.label),
+            self.at,
+            self.description and tidied(parts_of(self.description)),
+            parts_of(self.was),
+            {one.at: parts_of(one.value) for one in self.earlier},
+            parts_of(self.original),
+            blind="was" not in self.model_fields_set,
+        )
 
 
-class SavedChanges(Record):
-    model_config = ConfigDict(extra="forbid")
-
-    format_version: Literal[1]
+class SavedChanges(SavedRecord):
+    format_version: Literal[1, 2]
     run: str  # its folder's name, for messages
     run_key: str
     drops: list[Drop] = []
+    accepts: list[Acceptance] = []
+    regions: list[Regrouping] = []
     edits: list[Rewording] = []
+
+    def changes(self) -> list[Change]:
+        return [one.change() for some in (self.drops, self.accepts, self.regions, self.edits) for one in some]
+
+    def may_be_from(self, run: Run) -> bool:
+        """Version 1 made its key from the threshold too, so that key rules out no run."""
+        return self.format_version == 1 or self.run_key == run_key(run)
 
 
 def run_key(run: Run) -> str:
-    """Tells runs apart by their settings, so that it outlasts moving the folder and describing it again."""
-    settings = run.info.model_dump(mode="json", include={"source", "split", "recipe", "settings", "augmentation"})
-    return digest_of(json.dumps(settings, sort_keys=True).encode())[:16]
+    """Tells runs apart by their settings, so that it outlasts moving, describing again and another threshold."""
+    settings = run.info.model_dump(mode="json", include={"source", "split", "settings", "augmentation"})
+    return digest_of(json.dumps([settings, run.info.recipe["name"]], sort_keys=True).encode())[:16]
 
 
 def read_changes(path: Path) -> SavedChanges:
@@ -69,19 +121,3 @@ def read_changes(path: Path) -> SavedChanges:
         raise DetectureError(f"{path} is not UTF-8 text. Save it again with the UTF-8 encoding.") from None
     except (ValueError, RecursionError) as error:
         raise DetectureError(f"{path} is not valid JSON ({error}). {mend}") from None
-
-
-def read_times(run: Run) -> Times:
-    path = _times_path(run)
-    try:
-        return _TIMES.validate_json(path.read_bytes()) if path.exists() else {}
-    except ValidationError:
-        raise DetectureError(f"{path} is damaged. Restore it, or delete it: the decisions themselves stay.") from None
-
-
-def write_times(run: Run, times: Times) -> None:
-    write_file(_times_path(run), _TIMES.dump_json(times))
-
-
-def _times_path(run: Run) -> Path:
-    return run.decisions.folder / "times.json"

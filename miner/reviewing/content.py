@@ -1,60 +1,64 @@
 """What the page knows about a run, as plain data."""
 
+import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
-from pydantic_core import to_json
-
-from detecture.miner.annotators.base import MAX_CHARACTERS, MAX_WORDS
 from detecture.miner.imaging.drawing import PALETTE
 from detecture.miner.imaging.legend import hex_colour
+from detecture.miner.runs.commands import repeating
 from detecture.miner.runs.explanation import terms_of, verdict
 from detecture.miner.stages.recipe import Recipe
+from detecture.miner.support.text import program
 from detecture.schemas import Decision, Run, Sample
 from detecture.schemas.parquet import Row
-from detecture.schemas.run import join
 
-from .assets import Assets, picture_stem
-from .changes import read_times, run_key
+from .assets import Assets, as_script, picture_stem
+from .changes import run_key
+from .history import for_content, parts_of, read_decisions, values_of
 
 TERMS_IN_A_FILE = 500  # the terms are most of the data, so the page loads them when it shows them
 
 
-def shown_samples(run: Run) -> dict[str, Sample]:
-    """Samples and near misses without their pictures, and without edits: the page can take those back."""
-    if run.score_only:
-        return {}
-    annotations, checks = run.annotations.read(), run.checks.read()
-    samples = [join(one, annotations.get(one.id), checks.get(one.id)) for one in run.mined_samples(pictures=False)]
-    return {sample.id: sample for sample in (*samples, *run.near_misses(pictures=False))}
-
-
 def page_data(run: Run, samples: dict[str, Sample], assets: Assets) -> dict[str, Any]:
-    recipe, decisions = Recipe.model_validate(run.info.recipe), run.decisions.read()
+    recipe, decisions = Recipe.model_validate(run.info.recipe), read_decisions(run)
+    withheld = run.withheld_variants()
     images: list[Row] = []
     term_files: list[str] = []
     for rows in _batches(run):
-        explained = to_json([_explained(row, recipe) for row in rows])
-        term_files.append(assets.add(b"receiveTerms(%d,%b)" % (len(term_files), explained), ".js"))
+        term_files.append(assets.add(as_script([_explained(row, recipe) for row in rows]), ".js"))
         for row in rows:
             image = {name: row[name] for name in ("id", "score", "reason", "n_regions")}
             if sample := samples.get(row["id"]):
-                image |= _sample(sample, decisions.get(sample.id) if row["accepted"] else None)
+                image |= _sample(sample) | ({"withheld": True} if sample.id in withheld else {})
+            if decision := decisions.get(row["id"]):
+                image |= _decision(for_content(decision, sample.digest) if sample else decision)
             images.append(image)
     return {
         "name": run.path.resolve().name,
         "key": run_key(run),
+        "program": _program(run),
+        "repeating": repeating(run.info),
         "accept": recipe.accept.model_dump(),
         "scoreOnly": run.score_only,
         "expectsDescriptions": run.info.annotator != "none",
         "colours": list(map(hex_colour, PALETTE)),
-        "limits": {"words": MAX_WORDS, "characters": MAX_CHARACTERS},
         "folder": assets.folder.name,
         "termFiles": term_files,
         "termsInAFile": TERMS_IN_A_FILE,
-        "times": [(id_, label, at) for id_, times in read_times(run).items() for label, at in times.items()],
         "images": images,
     }
+
+
+def _program(run: Run) -> str:
+    """How the page's commands start. The page may be shared, so a path says as little as it can."""
+    if os.sep not in (typed := program()):
+        return typed
+    path, folder = Path(os.path.abspath(typed)), run.path.resolve()
+    if len(path.parts) > 4 and folder.is_relative_to(path.parents[2]):  # in an environment beside the runs
+        return Path(os.path.relpath(path, folder)).as_posix()
+    return f"~/{path.relative_to(Path.home()).as_posix()}" if path.is_relative_to(Path.home()) else path.as_posix()
 
 
 def _batches(run: Run) -> Iterator[list[Row]]:
@@ -69,15 +73,19 @@ def _explained(row: Row, recipe: Recipe) -> Row:
     return {"verdict": verdict(row, recipe), "sums": sums}
 
 
-def _sample(sample: Sample, decision: Decision | None) -> Row:
-    edits = decision.edits if decision and decision.digest == sample.digest else []
-    edited = {edit.label: [edit.name, edit.appearance, edit.position] for edit in edits}
+def _decision(decision: Decision) -> Row:
+    times: dict[str, list[int]] = {}  # by subject, in milliseconds
+    for step in decision.history:
+        times.setdefault(step.subject, []).append(round(1000 * step.at.timestamp()))
+    return {"values": values_of(decision), "times": times}
+
+
+def _sample(sample: Sample) -> Row:
     regions = [
         _without_none(
             area=round(region.area_fraction, 4),
             className=region.class_name,
-            parts=[region.name, region.appearance, region.position] if region.description else None,
-            edit=edited.get(region.label),
+            parts=parts_of(region),
             annotator=region.annotator,
             distinctness=region.distinctness,
             mixture=region.mixture,
@@ -92,7 +100,6 @@ def _sample(sample: Sample, decision: Decision | None) -> Row:
         regions=regions,
         tags=sample.tags or None,
         problem=sample.problem,
-        dropped=True if decision and decision.dropped else None,
     )
 
 

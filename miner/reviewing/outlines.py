@@ -1,51 +1,41 @@
-"""A label map as an SVG to lay over its photo. At the address `file.svg#r2`, all but region 2 is dimmed."""
+"""A label map as paths, from which the page draws the regions as they are dropped and joined."""
+
+from typing import Any
 
 import cv2
 import numpy as np
 
-from detecture.miner.imaging.drawing import number_positions, region_colour
-from detecture.miner.imaging.legend import hex_colour
+from detecture.miner.imaging.drawing import number_positions
 from detecture.miner.imaging.masks import resize_labels
 from detecture.miner.imaging.photos import shrunk
 
-COARSE_SIDE = 96  # enough to find where a number fits
-_STYLE = (
-    "path{vector-effect:non-scaling-stroke}"
-    ".line{fill-opacity:.06;stroke-width:2.6;stroke-linejoin:round}"
-    ".dim{display:none;fill:#000b}.dim:target{display:inline}"
-    "circle{stroke:#000a}text{font:bold 11px sans-serif;text-anchor:middle}"
-    "@media(min-width:300px){.line{stroke-width:4}circle{r:11px}text{font-size:14px}}"
-)
+TRACED_SIDE = 800
+COARSE_SIDE = 96  # enough to find where a number fits in all but thin regions
 
 
-def outlines_svg(labels: np.ndarray, longest_side: int) -> str:
-    """An (H, W) uint8 label map, traced at no more than `longest_side`."""
-    labels = resize_labels(labels, shrunk(labels.shape, longest_side))
+def outlines_of(labels: np.ndarray, n_regions: int) -> dict[str, Any]:
+    """For an (H, W) uint8 label map: each region's SVG path, and its number's (x, y) as shares of the photo."""
+    labels = resize_labels(labels, shrunk(labels.shape, TRACED_SIDE))
     coarse = resize_labels(labels, shrunk(labels.shape, COARSE_SIDE))
+    guesses = {label: (np.array(place) + 0.5) / coarse.shape[::-1] for label, place in number_positions(coarse).items()}
+    paths, numbers = [], []
+    for label in range(1, n_regions + 1):
+        region = labels == label
+        paths.append(_trace(region))
+        numbers.append(_inside(region, guesses.get(label)))
     height, width = labels.shape
-    lines, dims, numbers = [], [], []
-    for label in range(1, int(labels.max()) + 1):
-        colour = hex_colour(region_colour(label))
-        # Clipped to its own region, so that both colours show along a shared boundary.
-        lines.append(
-            f'<clipPath id="c{label}"><path id="p{label}" d="{_trace(labels == label)}"/></clipPath>'
-            f'<use href="#p{label}" class="line" clip-path="url(#c{label})" fill="{colour}" stroke="{colour}"/>'
-            f'<mask id="m{label}"><rect width="100%" height="100%" fill="#fff"/>'
-            f'<use href="#p{label}"/></mask>'
-        )
-        dims.append(f'<rect id="r{label}" class="dim" width="100%" height="100%" mask="url(#m{label})"/>')
-    for label, (x, y) in number_positions(coarse).items():
-        top, left = np.clip((np.array([y, x]) + 0.5) / coarse.shape, 0.06, 0.94)
-        numbers.append(
-            f'<circle cx="{left:.1%}" cy="{top:.1%}" r="8" fill="{hex_colour(region_colour(label))}"/>'
-            f'<text x="{left:.1%}" y="{top:.1%}" dy=".35em">{label}</text>'
-        )
-    # The inner picture stretches with the photo; the numbers outside it keep their size.
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg"><style>{_STYLE}</style>'
-        f'<svg viewBox="0 0 {max(1, width - 1)} {max(1, height - 1)}" preserveAspectRatio="none" '
-        f'fill-rule="evenodd" clip-rule="evenodd">{"".join(lines + dims)}</svg>{"".join(numbers)}</svg>'
-    )
+    return {"size": [max(1, width - 1), max(1, height - 1)], "paths": paths, "numbers": numbers}
+
+
+def _inside(region: np.ndarray, guess: np.ndarray | None) -> list[float] | None:
+    """(H, W) bool -> the guess if it has room around it, or else the region's deepest point."""
+    size, room = np.array(region.shape[::-1]), 1 + max(region.shape) // COARSE_SIDE
+    if guess is not None:
+        x, y = (guess * size).astype(int)
+        if region[max(0, y - room) : y + room + 1, max(0, x - room) : x + room + 1].all():
+            return guess.round(4).tolist()
+    deepest = number_positions(region.view(np.uint8)).get(1)
+    return ((np.array(deepest) + 0.5) / size).round(4).tolist() if deepest else None
 
 
 def _trace(region: np.ndarray) -> str:

@@ -14,8 +14,8 @@ const VERIFIED_ORDERS = {
 let orderKey = Object.values(ORDERS)[0];
 
 const measures = (image, name) => image.regions.map((region) => region[name]).filter(Number.isFinite);
-const annotatorsOf = (image) => image.regions.map((region) => (editOf(image, region) ? "review" : region.annotator));
-const classesOf = (image) => image.regions.map((region) => region.className);
+const annotatorsOf = (image) => regionsOf(image).map((region) => (editOf(image, region) ? "review" : region.annotator));
+const classesOf = (image) => regionsOf(image).map((region) => region.className);
 
 function distinct(valuesOf) {
   const values = new Set();
@@ -24,14 +24,27 @@ function distinct(valuesOf) {
 }
 
 function searchText(image) {
-  const regions = image.regions.flatMap((region) => [region.className, partsOf(image, region)?.join(", ")]);
+  const regions = regionsOf(image).flatMap((region) => [region.className, partsOf(image, region)?.join(", ")]);
   return [image.id, image.reason, ...image.tags, ...regions].join("\n").toLowerCase();
 }
 
+// A whole word, so that "red" does not find "scattered". One with a digit may also be any part of an id.
+function wordTest(word) {
+  const isUnspaced = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u.test(word);
+  const literal = word.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+  const whole = pattern(isUnspaced ? literal : `(?<![\\p{L}\\p{N}])${literal}(?![\\p{L}\\p{N}])`);
+  const inId = /\d/.test(word);
+  return (image, text) => text.includes(word) && (whole.test(text) || (inId && image.id.toLowerCase().includes(word)));
+}
+
 function matching(candidates) {
-  const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
-  const hasWords = (text) => words.every((word) => text.includes(word));
-  const all = [...tests.values(), (image) => !words.length || hasWords(searchText(image))];
+  const words = byId("search")
+    .value.toLowerCase()
+    .split(/[\s,;"]+/)
+    .filter(Boolean)
+    .map(wordTest);
+  const hasWords = (image, text) => words.every((test) => test(image, text));
+  const all = [...tests.values(), (image) => !words.length || hasWords(image, searchText(image))];
   const found = candidates.filter((image) => all.every((test) => test(image)));
   return found.sort((one, other) => orderKey(one) - orderKey(other));
 }
@@ -43,13 +56,22 @@ function setTest(control, test, onChange) {
   onChange();
 }
 
+function clearFilters() {
+  byId("search").value = "";
+  for (const control of tests.keys()) {
+    control.clear();
+    control.classList.remove("active");
+  }
+  tests.clear();
+}
+
 // `choices` is a list of [text, test].
 function menu(name, choices, onChange) {
   if (!choices.length) return null;
   const options = [`Any ${name}`, ...choices.map(([text]) => text)].map((text) => element("option", {}, text));
   const select = element("select", { id: `filter-${name}`, ariaLabel: name }, options);
   select.onchange = () => setTest(select, choices[select.selectedIndex - 1]?.[1], onChange);
-  return select;
+  return Object.assign(select, { clear: () => (select.selectedIndex = 0) });
 }
 
 // Keeps the images that have a region at or beyond the slider: below it, or above it if `sign` is "≥".
@@ -59,8 +81,13 @@ function measureSlider(name, sign, onChange) {
   const [min, max] = [Math.floor(values[0] * 100) / 100, Math.ceil(values.at(-1) * 100) / 100];
   const off = sign === "≥" ? min : max;
   const slider = element("input", { id: `filter-${name}`, type: "range", min, max, step: 0.01, value: off });
-  const shown = element("b", {}, `${sign} ${off.toFixed(2)}`);
+  const shown = element("b");
   const label = element("label", {}, name, shown, slider);
+  label.clear = () => {
+    slider.value = off;
+    shown.textContent = `${sign} ${off.toFixed(2)}`;
+  };
+  label.clear();
   slider.oninput = () => {
     const limit = slider.valueAsNumber;
     const beyond = (value) => (sign === "≥" ? value >= limit : value <= limit);
@@ -78,6 +105,8 @@ function buildFilters(onChange) {
     ["Dropped", isDropped],
     ["Not dropped", (image) => !isDropped(image)],
     ["Edited", isEdited],
+    ["Accepted by review", isTakenIn],
+    ["In conflict", (image) => clashesOf(image).length],
     ["Not yet applied", isUnapplied],
   ];
   const tags = having((image) => image.tags).flatMap(([tag, test]) => [
@@ -87,7 +116,7 @@ function buildFilters(onChange) {
   const reasons = having((image) => [image.reason]).map(([reason, test]) => [inWords(reason), test]);
   const annotators = new Set([...distinct((image) => image.regions.map((region) => region.annotator)), "review"]);
   const controls = [
-    menu("state", samples.size ? states : [], onChange),
+    menu("state", images.some((image) => image.picture) ? states : [], onChange),
     menu("class", having(classesOf), onChange),
     menu("tag", tags, onChange),
     menu("annotator", annotators.size > 1 ? having(annotatorsOf, [...annotators]) : [], onChange),

@@ -11,12 +11,15 @@ images.forEach((image, index) => {
   image.regions.forEach((region, index) => (region.label = index + 1));
 });
 
+const imagesById = new Map(images.map((image) => [image.id, image]));
+const [DROPPED, ACCEPTED, REGIONS] = ["dropped", "accepted", "regions"]; // any other subject is a region's label
+
+const same = (one, other) => JSON.stringify(one ?? null) === JSON.stringify(other ?? null);
 const number = (count) => count.toLocaleString("en");
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const inWords = (name) => name.replaceAll("_", " ");
 const sentence = (parts) => `Texture of ${parts.join(", ")}`;
 const colourOf = (label) => run.colours[(label - 1) % run.colours.length];
-const isSample = (image) => Boolean(image.picture) && !image.reason;
 
 function element(selector, { style = {}, ...properties } = {}, ...children) {
   const [tag, ...classes] = selector.split(".");
@@ -30,26 +33,22 @@ function element(selector, { style = {}, ...properties } = {}, ...children) {
 // Where the miner would put an image if this were the threshold.
 function tabOf(image, threshold) {
   if (image.score === null) return "rejected";
+  if (isTakenIn(image)) return "accepted";
   if (image.score >= threshold && image.n_regions >= run.accept.least_regions) return "accepted";
   return image.score >= threshold - run.accept.near_miss ? "near" : "rejected";
 }
 
-// Terms come as scripts, since a page that is opened as a file cannot fetch its neighbours.
-const termRequests = new Map();
+// Terms and outlines come as scripts, each of which calls `receive`.
+const loads = new Map();
+const receive = (data) => document.currentScript.resolve(data);
 
-function explanationOf(image) {
-  const file = Math.floor(image.index / run.termsInAFile);
-  if (!termRequests.has(file)) {
-    const request = {};
-    request.promise = new Promise((resolve, reject) => {
-      request.resolve = resolve;
-      document.head.append(element("script", { src: run.termFiles[file], onerror: reject }));
-    });
-    termRequests.set(file, request);
-  }
-  return termRequests.get(file).promise.then((explanations) => explanations[image.index % run.termsInAFile]);
+function load(src) {
+  const start = (resolve, onerror) => document.head.append(element("script", { src, resolve, onerror }));
+  if (!loads.has(src)) loads.set(src, new Promise(start));
+  return loads.get(src);
 }
 
-function receiveTerms(file, explanations) {
-  termRequests.get(file).resolve(explanations);
+async function explanationOf(image) {
+  const explanations = await load(run.termFiles[Math.floor(image.index / run.termsInAFile)]);
+  return explanations[image.index % run.termsInAFile];
 }

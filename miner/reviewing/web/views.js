@@ -6,19 +6,14 @@ const openSums = new Set(["score"]);
 const scoreBadge = (image) => element(`span.score.${tabOf(image, threshold)}`, {}, image.score?.toFixed(1) ?? "–");
 const numberBadge = (label) => element("span.number", { style: { background: colourOf(label) } }, String(label));
 
-// The photo under its outlines. `highlight(label)` dims the other regions, and `highlight()` none.
-function photoOf(image, loading = "eager") {
-  const stem = `${run.folder}/${image.picture}`;
-  const photo = element("img", { loading, src: `${stem}.jpg`, alt: `Photo ${image.id}` });
-  const outlines = element("img.outlines", { loading, src: `${stem}.svg`, alt: "" });
-  const frame = element("div", { style: { "--ratio": image.size[0] / image.size[1] } }, photo, outlines);
-  const highlight = (label) => (outlines.src = `${stem}.svg${label ? `#r${label}` : ""}`);
-  return Object.assign(element("div.photo", {}, frame), { highlight });
-}
+const canBeDropped = (image) => isSample(image) || (isDropped(image) && Boolean(image.picture));
 
 function flagsOf(image) {
   const flags = [
     isDropped(image) && element("span.danger", {}, "dropped"),
+    image.withheld && element("span.danger", {}, "left out: its source was dropped or changed"),
+    clashesOf(image).length && element("span.danger", {}, "conflict"),
+    isTakenIn(image) && element("span.accepted", {}, "accepted by review"),
     isPending(image) && element("span.notable", {}, "pending"),
     isEdited(image) && element("span.edited", {}, "edited"),
     ...image.tags.map((tag) => element("span.notable", {}, inWords(tag))),
@@ -33,17 +28,22 @@ function shortReason(image) {
 }
 
 function cardOf(image, onclick) {
-  const lines = image.regions.map((region) => {
+  const lines = regionsOf(image).map((region) => {
     const parts = partsOf(image, region);
     const name = element("b", {}, parts?.[0] ?? region.className ?? `region ${region.label}`);
     return element("li", { style: { "--colour": colourOf(region.label) } }, name, parts && `, ${parts[1]}`);
   });
   const reason = shortReason(image);
   return element(
-    `button.card.${isDropped(image) ? "dropped" : ""}`,
+    `button.card.${isDropped(image) || image.withheld ? "dropped" : ""}`,
     { onclick, tabIndex: -1 },
     image.picture && photoOf(image, "lazy"),
-    element("div.heading", {}, element("span.id", { title: image.id }, element("bdi", {}, image.id)), scoreBadge(image)),
+    element(
+      "div.heading",
+      {},
+      element("span.id", { title: image.id }, element("bdi", {}, image.id)),
+      scoreBadge(image),
+    ),
     reason && element("p.reason", {}, reason),
     element("ul", {}, lines),
     flagsOf(image),
@@ -51,13 +51,18 @@ function cardOf(image, onclick) {
 }
 
 function regionRow(image, region, photo) {
-  const [parts, edited] = [partsOf(image, region), editOf(image, region)];
+  const [parts, edited, target] = [partsOf(image, region), editOf(image, region), targetOf(image, region)];
+  if (target !== region.label) {
+    const fate = [region.className, target ? `joined to region ${target}` : "dropped"].filter(Boolean).join(": ");
+    return element("li.gone", {}, numberBadge(region.label), fate);
+  }
+  const area = image.regions.reduce((sum, one) => sum + (targetOf(image, one) === target ? one.area : 0), 0);
   const text = parts
     ? element("p.description", {}, "Texture of ", element("b", {}, parts[0]), `, ${parts[1]}, ${parts[2]}`)
     : isSample(image) && element("p.description.muted", {}, "No description yet");
   const facts = [
     region.className,
-    `${(100 * region.area).toFixed(1)}% of the photo`,
+    `${(100 * area).toFixed(1)}% of the photo`,
     edited ? "edited" : region.annotator,
     ...["distinctness", "mixture"].map((name) => Number.isFinite(region[name]) && `${name} ${region[name].toFixed(2)}`),
   ];
@@ -99,28 +104,34 @@ function detailOf(image, actions) {
   const button = (selector, text, onclick, key) => element(selector, { onclick }, text, key && element("kbd", {}, key));
   const photo = image.picture && photoOf(image);
   const noPhoto = run.scoreOnly ? "This run holds scores only." : "Photos are kept for samples and near misses only.";
-  return [
-    element(
-      "div.steps",
-      {},
-      button("button", "Back", actions.close),
-      button("button", "Previous", () => actions.step(-1)),
-      button("button", "Next", () => actions.step(1)),
-    ),
-    element("div.heading", {}, element("h2", {}, image.id), scoreBadge(image)),
-    photo || element("p.facts", {}, noPhoto),
+  const steps = [
+    button("button", "Back", actions.close),
+    button("button", "Previous", () => actions.step(-1)),
+    button("button", "Next", () => actions.step(1)),
+  ];
+  const buttons = [
+    isNearMiss(image) && button("button.accept", isTakenIn(image) ? "Unaccept" : "Accept", actions.accept, "a"),
+    canBeDropped(image) && button("button.drop", isDropped(image) ? "Restore" : "Drop", actions.drop, "d"),
+    isSample(image) && button("button.edit", "Edit regions", actions.edit, "e"),
+    button("button", "Outlines", actions.outlines, "o"),
+    button("button.enlarge", "Zoom", actions.enlarge, "z"),
+  ];
+  const words = [
     image.base && element("p.facts", {}, `A variant of ${image.base}`),
-    photo &&
-      element(
-        "div.actions",
-        {},
-        isSample(image) && button("button.drop", isDropped(image) ? "Restore" : "Drop", actions.drop, "d"),
-        isSample(image) && button("button.edit", "Edit descriptions", actions.edit, "e"),
-        button("button", "Outlines", actions.outlines, "o"),
-      ),
+    photo && element("div.actions", {}, buttons),
     flagsOf(image),
     image.problem && element("p.verdict.near", {}, `Describing it failed: ${image.problem}`),
-    element("ul.regions", {}, image.regions.map((region) => regionRow(image, region, photo))),
-    explanationView(image),
-  ].filter(Boolean);
+    element(
+      "ul.regions",
+      {},
+      image.regions.map((region) => regionRow(image, region, photo)),
+    ),
+  ];
+  const sample = [
+    element("div.steps", {}, steps),
+    element("div.heading", {}, element("h2", {}, image.id), scoreBadge(image)),
+    photo ? Object.assign(photo, { onclick: actions.enlarge }) : element("p.facts", {}, noPhoto),
+    element("div.words", {}, words),
+  ];
+  return [element("div.sample", {}, sample), explanationView(image)];
 }

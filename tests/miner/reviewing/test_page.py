@@ -1,5 +1,4 @@
 import shutil
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -7,7 +6,8 @@ from PIL import Image
 
 from detecture.miner import mine, review
 from detecture.miner.reviewing.assets import LONGEST_SIDE, Assets
-from detecture.miner.reviewing.outlines import outlines_svg
+from detecture.miner.reviewing.outlines import outlines_of
+from detecture.miner.samples import pixels_of
 from detecture.schemas import DetectureError, Run
 from tests.support import banded_mask, files_in, write_ade20k
 
@@ -19,7 +19,7 @@ def test_writing_again_draws_only_what_is_missing(demo_run):
     assert first.drawn == first.samples + len(list(Run(demo_run).near_misses())) > first.samples
 
     assert review(demo_run).drawn == 0
-    next(first.page.parent.glob("files/*.svg")).unlink()
+    next(first.page.parent.glob("files/*.jpg")).unlink()
     assert review(demo_run).drawn == 1 and files_in(first.page.parent) == written
 
 
@@ -56,7 +56,7 @@ def test_someone_elses_page_is_not_replaced(demo_run):
 
 
 def test_the_page_names_no_local_path_and_shrinks_large_photos(tmp_path):
-    root = write_ade20k(tmp_path / "corpus", [banded_mask(shape=(900, 1800)), banded_mask()])
+    root = write_ade20k(tmp_path / "corpus", [banded_mask(shape=(700, 1400)), banded_mask()])
     shutil.copy(__file__, root / "images" / "validation" / "ADE_val_00000002.jpg")  # its fault is shown, by name
     folder = review(mine("ade20k", root=root, split="val", annotator="none", workers=1).run.resolve()).page.parent
     assert not any(str(tmp_path).encode() in content for content in files_in(folder).values())
@@ -64,11 +64,24 @@ def test_the_page_names_no_local_path_and_shrinks_large_photos(tmp_path):
     assert Image.open(photo).size == (LONGEST_SIDE, LONGEST_SIDE // 2)
 
 
-def test_outlines_keep_holes_and_number_each_region():
-    labels = np.ones((40, 60), np.uint8)
-    labels[10:30, 20:40] = 2
-    svg = ElementTree.fromstring(outlines_svg(labels, 800))
-    assert [path.get("d").count("M") for path in svg.findall(".//{*}path")] == [2, 1]
-    ring, centre = svg.findall("{*}text")
-    assert (ring.text, centre.text) == ("1", "2")
-    assert all(abs(float(centre.get(axis).rstrip("%")) - 50) < 5 for axis in "xy")
+def labels_under_the_numbers(labels):
+    numbers = outlines_of(labels, labels.max())["numbers"]
+    return [labels[int(y * labels.shape[0]), int(x * labels.shape[1])] for x, y in numbers]
+
+
+def test_outlines_keep_holes_and_each_number_lies_in_its_region():
+    labels = np.ones((400, 600), np.uint8)
+    labels[100:300, 200:400], labels[-5:], labels[:-5, 1:3] = 2, 3, 4  # a hole, a strip at the edge, and a hairline
+    assert [path.count("M") for path in outlines_of(labels, 4)["paths"]] == [3, 1, 1, 1]
+    assert labels_under_the_numbers(labels) == [1, 2, 3, 4]
+
+
+def test_numbers_lie_in_their_regions_in_real_scenes(data, tmp_path):
+    for part, suffix in (("images", "jpg"), ("annotations", "png")):
+        (folder := tmp_path / "ade" / part / "validation").mkdir(parents=True)
+        for path in (data / "ade20k").rglob(f"ADE_val_000019[5-9]?.{suffix}"):
+            shutil.copy(path, folder)
+    samples = list(Run(mine("ade20k", root="ade", recipe="paper", annotator="none", workers=1).run).samples())
+    assert "ADE_val_00001982" in {one.id for one in samples}
+    for one in samples:
+        assert labels_under_the_numbers(pixels_of(one)[1]) == [region.label for region in one.regions]
