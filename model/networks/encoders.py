@@ -18,7 +18,7 @@ from .loading import DINO, SAM2, fetched
 HEAD_WIDTH = 64  # in DINOv2 and SigLIP
 
 
-class Encoder(nn.Module):
+class Tower(nn.Module):
     """The tensors of a Hub model whose names start with `prefix`, and the layers that are made of them."""
 
     def __init__(self, name: str, prefix: str, device: torch.device) -> None:
@@ -52,7 +52,7 @@ class Encoder(nn.Module):
         return self.linear(name, pixels.unfold(2, side, side).unfold(3, side, side).movedim(1, 3).flatten(3))
 
 
-class Dino(Encoder):
+class DinoTower(Tower):
     PATCH = 14
 
     def forward(self, pixels: Tensor, layers: Collection[int]) -> list[Tensor]:
@@ -78,7 +78,7 @@ class Dino(Encoder):
         return tokens.addcmul_(self.linear(f"{name}.mlp.fc2", hidden), self.weights[f"{name}.layer_scale2.lambda1"])
 
 
-class Hiera(Encoder):
+class HieraTower(Tower):
     """SAM 2.1 tiny."""
 
     WINDOWS = ((8,), (8, 4), (4, 14, 0, 14, 0, 14, 0), (14, 7))  # of each stage's blocks; 0 is the whole picture
@@ -118,7 +118,7 @@ class Hiera(Encoder):
         return tokens.add_(self.linear(f"{name}.mlp.proj_out", hidden))
 
 
-class Siglip(Encoder):
+class SiglipTower(Tower):
     PATCH, LAYERS = 16, 12
 
     def tokens(self, pixels: Tensor) -> Tensor:
@@ -159,19 +159,19 @@ class Siglip(Encoder):
 
 
 @cache
-def dino(device: torch.device) -> Dino:
-    return Dino(DINO, "", device)
+def dino(device: torch.device) -> DinoTower:
+    return DinoTower(DINO, "", device)
 
 
 @cache
-def hiera(device: torch.device) -> Hiera:
-    return Hiera(SAM2, "vision_encoder.", device)
+def hiera(device: torch.device) -> HieraTower:
+    return HieraTower(SAM2, "vision_encoder.", device)
 
 
 @cache
-def siglip(device: torch.device, name: str) -> Siglip:
+def siglip(device: torch.device, name: str) -> SiglipTower:
     """SigLIP or SigLIP 2, at the base size."""
-    return Siglip(name, "vision_model.", device)
+    return SiglipTower(name, "vision_model.", device)
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, width: int = HEAD_WIDTH) -> Tensor:
