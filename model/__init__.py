@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .descriptions.report import report_descriptions as report_descriptions
     from .evaluation.run import evaluate as evaluate
     from .grounded.importing import import_checkpoint as import_checkpoint
     from .methods import load_method as load_method
@@ -30,6 +31,7 @@ _MODULES = {
     "instances": "tides.command",
     "load_method": "methods",
     "predict": "predicting.job",
+    "report_descriptions": "descriptions.report",
     "segment": "predicting.one_photo",
     "train": "training.loop",
 }

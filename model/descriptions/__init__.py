@@ -1,0 +1,1 @@
+"""Measuring descriptions: how varied they are, and a map of them."""
