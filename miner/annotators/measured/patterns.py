@@ -23,28 +23,29 @@ PATTERNS = {
     "stripes": Wording("thin lines", "{way} {colours} stripes"),
     "bands": Wording("bands", "{way} {colours} stripes"),
     "streaks": Wording("streaks", "{colours} with {way} lines"),
+    "strands": Wording("strands", "streaked {colours}"),
     "ripples": Wording("wavy lines", "{way} {colours} ripples"),
     "swirls": Wording("swirls", "curving {colours} lines"),
     "zigzags": Wording("chevrons", "{colours} zigzag lines"),
-    "checks": Wording("squares", "chequered {colours}"),
+    "checks": Wording("checks", "chequered {colours} squares"),
     "grid": Wording("crossing lines", "{colours} grid"),
     "honeycomb": Wording("hexagons", "{colours} honeycomb"),
     "weave": Wording("fine mesh", "woven {colours}"),
     "dots": Wording("dots", "evenly dotted {colours}"),
     "spots": Wording("round spots", "spotted {colours}"),
     "cracks": Wording("cracks", "cracked {colours}"),
-    "web": Wording("thin threads", "{colours} web of lines"),
+    "web": Wording("fine web", "thin {colours} threads"),
     "speckles": Wording("fine specks", "speckled {colours}"),
-    "bumps": Wording("bumps", "rough {colours}"),
+    "bumps": Wording("rough relief", "bumpy {colours}"),
     "blotches": Wording("blotches", "mottled {colours}"),
 }
 _IRREGULAR = {"speckles", "bumps", "blotches", "spots", "cracks", "web", "swirls"}
-LINED = {"streaks", "ripples", "stripes", "bands"}
+LINED = {"streaks", "strands", "ripples", "stripes", "bands"}
 _PLANTS = "trees?|plants?|bush(es)?|hedge|foliage|leaves|palm|forest|vegetation"
 _WATERS = "water|sea|lake|river|ocean|pool|waves"
 # Some things have their own word for a pattern: how their name ends, a colour they need, the patterns, the phrase.
 _OF_THINGS = (
-    (_PLANTS, "green", _IRREGULAR | {"gloss", "streaks"}, "leafy {colours}"),
+    (_PLANTS, "green", _IRREGULAR | {"gloss", "streaks", "strands"}, "leafy {colours}"),
     (_PLANTS, "", _IRREGULAR | {"gloss"}, "tangled {colours}"),
     ("grass|field|lawn|meadow", "", _IRREGULAR - {"speckles"}, "patchy {colours}"),
     (_WATERS, "", LINED | {"speckles", "swirls", "cracks", "web"}, "rippled {colours}"),
@@ -59,7 +60,7 @@ _OF_THINGS = (
 
 def pattern_of(detail: Detail) -> str:
     """A key of `PATTERNS`. The tests go from the most orderly patterns to the least."""
-    fine, repeats = max(detail.contrasts[:2]), detail.repetition > 0.4
+    fine, repeats = max(detail.contrasts[:2]), detail.repetition > 0.35
     if not detail.contrast:
         return "unknown"
     if detail.one_way > 0.8 and detail.two_ways > 0.6 and detail.contrast > SMOOTH and (repeats or detail.flow > 0.93):
@@ -83,12 +84,14 @@ def pattern_of(detail: Detail) -> str:
     ):
         return "honeycomb"
     if detail.one_way > 0.45:
-        return "ripples" if detail.repetition > 0.22 and detail.two_ways < 0.85 * detail.one_way else "streaks"
+        if detail.repetition > 0.22 and detail.two_ways < 0.85 * detail.one_way:
+            return "ripples"
+        return "strands" if detail.contrast > 3 and detail.two_ways < 0.55 * detail.one_way else "streaks"
     if repeats:
         return "weave" if not detail.level else "dots" if detail.roundness > 0.4 else "bumps"
-    if detail.roundness < 0.3 and max(detail.skew, detail.fine_skew) < -0.35:
+    if detail.roundness < 0.32 and detail.skew + detail.fine_skew < -0.85:
         return "cracks"
-    if detail.roundness < 0.34 and detail.fine_skew > 0.9 and detail.contrasts[0] > 2.5:
+    if detail.roundness < 0.34 and detail.fine_skew > 0.9 and detail.fine_skew * detail.contrasts[0] > 3.5:
         return "web"
     if detail.flow > 0.72 and detail.roundness < 0.2 and detail.contrast > 3:
         return "swirls"
