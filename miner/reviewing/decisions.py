@@ -54,8 +54,8 @@ def apply_decisions(run: str | Path, file: str | Path, *, conflicts: Conflicts =
         else:
             saved = read_changes(path)
             done = Applying(opened, saved.changes(), overwrite, trusts_ids=saved.may_be_from(opened))
-            if not saved.may_be_from(opened):
-                hint = f" It was saved from a run with other settings, called {saved.run}: apply it there first, "
+            if done.skipped.keys() - {CONFLICTING}:
+                hint = f" If {saved.run}, where it was saved, is a run with other settings, apply it there first, "
                 hint += "and then give that run's folder to --apply."
         if done.skipped and conflicts == "error":
             raise DetectureError(f"Nothing was applied: {path} {_misfits(done, hint)}")

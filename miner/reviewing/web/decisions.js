@@ -14,7 +14,7 @@ const allChanges = () => [...changes.values()].flatMap((ofImage) => [...ofImage.
 const unsavedChanges = () => allChanges().filter((change) => !change.saved);
 const timesInRun = (image, subject) => image.times?.[subject] ?? [];
 const valueInRun = (image, subject) =>
-  image.values?.[subject] ?? ([DROPPED, ACCEPTED].includes(subject) ? false : null);
+  image.values?.[subject] ?? (subject === DROPPED || subject === ACCEPTED ? false : null);
 
 function asMined(image, subject) {
   if (subject !== REGIONS) return image.regions[subject - 1]?.parts ?? null;
@@ -37,7 +37,7 @@ function valueOf(image, subject) {
 
 const isDropped = (image) => valueOf(image, DROPPED);
 const isNearMiss = (image) => Boolean(image.picture && image.reason && image.regions.length);
-const isTakenIn = (image) => valueOf(image, ACCEPTED) && isNearMiss(image);
+const isTakenIn = (image) => isNearMiss(image) && valueOf(image, ACCEPTED);
 const isSample = (image) => Boolean(image.picture) && (!image.reason || isTakenIn(image));
 const targetOf = (image, region) => valueOf(image, REGIONS)?.[region.label - 1] ?? region.label;
 const regionsOf = (image) => image.regions.filter((region) => targetOf(image, region) === region.label);

@@ -24,8 +24,10 @@ function distinct(valuesOf) {
 }
 
 function searchText(image) {
-  const regions = regionsOf(image).flatMap((region) => [region.className, partsOf(image, region)?.join(", ")]);
-  return [image.id, image.reason, ...image.tags, ...regions].join("\n").toLowerCase();
+  if (image.text && !changes.has(image)) return image.text;
+  let text = `${image.id}\n${image.reason ?? ""}\n${image.tags}`;
+  for (const region of regionsOf(image)) text += `\n${region.className ?? ""}\n${partsOf(image, region) ?? ""}`;
+  return (image.text = text.toLowerCase());
 }
 
 // A whole word, so that "red" does not find "scattered". One with a digit may also be any part of an id.
@@ -117,7 +119,14 @@ function buildFilters(onChange) {
   const annotators = new Set([...distinct((image) => image.regions.map((region) => region.annotator)), "review"]);
   const controls = [
     menu("state", images.some((image) => image.picture) ? states : [], onChange),
-    menu("class", having(classesOf), onChange),
+    menu(
+      "class",
+      having(
+        classesOf,
+        distinct((image) => image.regions.map((region) => region.className)),
+      ),
+      onChange,
+    ),
     menu("tag", tags, onChange),
     menu("annotator", annotators.size > 1 ? having(annotatorsOf, [...annotators]) : [], onChange),
     menu("reason", reasons.length > 1 ? reasons : [], onChange),

@@ -46,9 +46,7 @@ function drawHistogram() {
   byId("count-of").textContent =
     `of ${counted(images.length, "image")} ${moved ? "would be " : ""}accepted (${share}%)` +
     (dropped ? `, ${number(dropped)} of them dropped` : "");
-  const toUse = run.repeating.length
-    ? "To use it, and keep all descriptions and decisions:"
-    : "It follows its source run.";
+  const toUse = run.repeating.length ? "The command below changes that." : "It follows its source run.";
   byId("threshold-note").textContent = moved
     ? `A preview: the run keeps ${run.accept.threshold}. ${toUse}`
     : "Scores of all images. Drag the threshold to try another.";

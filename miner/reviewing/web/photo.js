@@ -25,6 +25,16 @@ function outlinesSvg({ size, paths }, targets, highlighted) {
     ${lines.join("")}${highlighted ? dim : ""}</svg></svg>`;
 }
 
+const nearTheWindow = new IntersectionObserver(
+  (entries) => {
+    for (const { target, isIntersecting } of entries) {
+      if (isIntersecting) target.draw();
+      if (isIntersecting || !target.isConnected) nearTheWindow.unobserve(target);
+    }
+  },
+  { rootMargin: "250px" },
+);
+
 // `highlight(label)` dims the other regions, and `highlight()` none. `regroup(targets)` tries other regions.
 function photoOf(image, loading = "eager") {
   const stem = `${run.folder}/${image.picture}`;
@@ -44,7 +54,8 @@ function photoOf(image, loading = "eager") {
     });
     over.replaceChildren(lines, ...badges.filter(Boolean));
   };
-  draw();
+  if (loading === "lazy") nearTheWindow.observe(Object.assign(over, { draw }));
+  else draw();
   const frame = element("div", { style: { "--ratio": image.size[0] / image.size[1] } }, photo, over);
   return Object.assign(element("div.photo", {}, frame), {
     highlight: (label) => draw((highlighted = label)),

@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from detecture.miner import augment, explain, mine
+from detecture.miner import apply_decisions, augment, explain, mine
 from detecture.miner.imaging.drawing import region_colour
 from detecture.miner.reviewing import content
 from detecture.schemas import Annotation, Check, Description, Run
 from tests.browsers import until
+from tests.miner.reviewing.files import drop, saved
 from tests.support import banded_mask, photo_for, write_ade20k
 
 DRAWN = "() => [...document.querySelectorAll('#detail img')].filter((image) => image.naturalWidth).length === 2"
@@ -209,11 +210,14 @@ def test_an_augmented_model_labelled_run_says_so_and_fits_a_phone(visit, run):
     for seed in range(3):
         Image.fromarray(photo_for(banded_mask(), seed)).save(f"textures/{seed}.png")
     Run(run).update(labelled_by="model")
-    page = visit(augment(run, "textures", strengths=[0.5], workers=1).run, (360, 720))
+    variants = augment(run, "textures", strengths=[0.5], workers=1).run
+    apply_decisions(run, saved(run, drop(run, 3)))
+    page = visit(variants, (360, 720))
+    assert page.texts(".card.dropped .id") == ["ADE_val_00000004_blend50"]
     assert "augmented:" in page.text("#top") and "model-labelled" in page.text("#top")
     assert page.js("() => document.documentElement.scrollWidth") <= 360 and not page.shows("#detail")
     page.click(".card")
     assert page.shows("#detail") and "A variant of ADE_val_00000001" in page.text("#detail")
     page.click("#detail .drop")
     page.click("#detail button", "Back")
-    assert not page.shows("#detail") and page.count(".card.dropped") == 1
+    assert not page.shows("#detail") and page.count(".card.dropped") == 2
