@@ -23,6 +23,8 @@ from .report import TITLES, EvaluationReport, ImageScores, name_of
 SHOWN = 8  # at each end
 SIDE, BINS = 420, 20
 UNMATCHED = (235, 235, 235)  # no colour of the palette is near it
+MISSED, SURPLUS = "missed", "no match"
+FOUND = 0.1  # the least IoU of a true region that is not called missed
 
 
 class LegendEntry(NamedTuple):
@@ -32,9 +34,6 @@ class LegendEntry(NamedTuple):
     colour: Colour
     text: str | None
     verdict: str  # its IoU, or what went wrong; or nothing
-
-
-MISSED, SURPLUS = "missed", "no match"
 
 
 class ScoredCase(NamedTuple):
@@ -95,7 +94,7 @@ def _shown(row: ImageScores, case: Case, partition: Partition | None) -> ScoredC
     for region in case.truth.regions:
         was_asked = not case.asked or region.label <= len(case.asked)
         colour = region_colour(region.label) if was_asked else UNMATCHED
-        verdict = MISSED if was_asked and not ious.get(region.label) else ""
+        verdict = MISSED if was_asked and ious.get(region.label, 0) < FOUND else ""
         true.append(LegendEntry(region.label, colour, region.description or region.class_name, verdict))
     panels = {"Truth": (resize_labels(case.truth.labels, photo.shape), true)}
     if partition:

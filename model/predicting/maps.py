@@ -15,7 +15,7 @@ DARK = (16, 18, 22)
 
 def outlined(photo: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """(H, W, 3) photo and (H, W) labels -> the photo with a thin line inside each region's outline, and no more."""
-    picture, edge = photo.copy(), _edges(labels, max(1, round(max(labels.shape) / 700))) & (labels > 0)
+    picture, edge = photo.copy(), _edges(labels, 3) & (labels > 0)
     picture[edge] = _colour_table({})[labels[edge]]
     return picture
 
@@ -30,7 +30,7 @@ def region_map(
     table, grey = _colour_table(colours), cv2.cvtColor(cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
     picture = cv2.addWeighted(grey, 1 - FILL, table[labels], FILL, 0)
     stripes = np.indices(labels.shape).sum(0) % 12 < 3
-    picture[_edges(labels, 1) | (stripes & np.isin(labels, list(hatched)))] = DARK
+    picture[_edges(labels, 2) | (stripes & np.isin(labels, list(hatched)))] = DARK
 
     radius = max(9, round(max(labels.shape) / 45))
     canvas, inside = Image.fromarray(picture), number_positions(labels)
@@ -59,5 +59,6 @@ def _colour_table(colours: Mapping[int, Colour]) -> np.ndarray:
     return np.array([DARK, *(colours.get(label) or region_colour(label) for label in range(1, 256))], np.uint8)
 
 
-def _edges(labels: np.ndarray, width: int) -> np.ndarray:
-    return cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, np.ones((2 * width + 1,) * 2, np.uint8)) > 0
+def _edges(labels: np.ndarray, side: int) -> np.ndarray:
+    """(H, W) bool: a line along each boundary, one pixel narrower than `side`."""
+    return cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, np.ones((side, side), np.uint8)) > 0

@@ -48,7 +48,7 @@ def draw_partition(photo: np.ndarray, partition: Partition) -> np.ndarray:
                 "0", FAINT, "Dustbin: in no region, dark on the map", _percent(dustbin), _patch(photo, labels == 0)
             )
         )
-    annotators = sorted({region.annotator for region in partition.regions if region.annotator})
+    annotators = sorted({region.annotator or "" for region in partition.regions} - {"", partition.method})
     footer = "; ".join([f"Regions by {partition.method}", *(f"descriptions by {name}" for name in annotators)])
     axis = 0 if photo.shape[1] > WIDE * photo.shape[0] else 1
     gap = np.full_like(photo.take(np.zeros(GAP, int), axis), PAPER)
