@@ -33,6 +33,7 @@ MINER_FOR_THE_MODEL = (
     "runs.selection",
     "samples",
     "sources.corpus",
+    "sources.deep_photos",
     "sources.files",
     "sources.folder.source",
     "sources.tree",

@@ -68,10 +68,11 @@ def case_of_files(
     labels: np.ndarray,
     source: str | Path,
     facts: Sequence[Mapping[str, object]] = (),
+    upright: bool = False,
 ) -> Case:
     """A bad photo makes a case that fails. A bad (H, W) label map is a fault in the data, and nothing is scored.
 
-    `facts` has the fields that are known of each label from 1 on, such as its class.
+    `facts` has the fields that are known of each label from 1 on, such as its class. See `align` for `upright`.
     """
     try:
         image, problem = read_photo(), None
@@ -79,7 +80,7 @@ def case_of_files(
     except (OSError, Unusable) as bad:
         image, problem = b"", f"the photo cannot be read: {bad}"
     try:
-        labels = labels if problem else align(labels, header)
+        labels = labels if problem else align(labels, header, upright)
     except Unusable as bad:
         raise DetectureError(f"{source}: the labels of {id_} do not fit its photo: {bad}.") from None
     regions = [one.replace(**facts[one.label - 1]) if one.label <= len(facts) else one for one in regions_of(labels)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
@@ -11,6 +11,7 @@ import numpy as np
 from detecture.miner.classes import ClassTable, Kind
 from detecture.miner.imaging.rejection import Unusable
 from detecture.miner.sources.corpus import Corpus, Item, Mask, MaskFile
+from detecture.miner.sources.deep_photos import with_shared_levels
 from detecture.miner.sources.files.places import Place
 from detecture.miner.sources.files.splits import SPLIT, short_name
 from detecture.miner.sources.folder.source import open_corpus
@@ -20,6 +21,7 @@ from detecture.schemas import DetectureError
 from .cases import Case, Dataset, case_of_files
 from .values import ZERO_CHOICE, areas_of, decode_values, numbered
 
+TABLE = "classes.csv"
 RWTD_LABELS = "labeles"  # as its download spells it
 IGNORED = 255  # what many corpora write for pixels that are not to be scored
 
@@ -63,9 +65,8 @@ def open_folder(path: Path, split: str | None, options: FolderOptions) -> Datase
             else:
                 labels, found = _by_value(mask, two_textures, options, path), []
         photo = item.photo or Tree(path).file(f"images/{item.id}")  # a missing one fails when it is read
-        return case_of_files(
-            item.id, photo.read, labels, path, [{"class_id": id_, "class_name": names[id_]} for id_ in found]
-        )
+        classes = [{"class_id": id_, "class_name": names[id_]} for id_ in found]
+        return case_of_files(item.id, photo.read, labels, path, classes, corpus.upright_masks)
 
     def read(ids: Collection[str]) -> Iterator[Case]:
         return (case(items[id_], masks[id_]) for id_ in ids)
@@ -84,11 +85,10 @@ def open_folder(path: Path, split: str | None, options: FolderOptions) -> Datase
 def _corpus(path: Path, split: str | None, options: FolderOptions) -> Corpus:
     misspelt = any(place.find(RWTD_LABELS) for place in Place(Tree(path)).wrapped())
     masks = options.masks or (RWTD_LABELS if misspelt else None)
-    corpus = open_corpus(path, split, options.classes, options.images, masks, options.void)
-    table = path.resolve().parent / "classes.csv"  # one split's folder may be named in place of the corpus
-    if not _names(corpus.classes) and SPLIT.fullmatch(path.resolve().name) and table.is_file():
-        return _corpus(path, split, replace(options, classes=table)) if options.classes is None else corpus
-    return corpus
+    classes, home = options.classes, path.resolve()
+    if not classes and SPLIT.fullmatch(home.name) and not (home / TABLE).exists() and (home.parent / TABLE).is_file():
+        classes = home.parent / TABLE  # one split's folder was named in place of the corpus
+    return with_shared_levels(open_corpus(path, split, classes, options.images, masks, options.void))
 
 
 def _names(table: ClassTable) -> dict[int, str | None]:

@@ -10,6 +10,7 @@ from detecture.miner.annotators.base import Annotator
 from detecture.miner.annotators.choice import AnnotatorRequest
 from detecture.miner.annotators.claude.options import ClaudeOptions
 from detecture.miner.annotators.loop import AnnotationStopped, describe
+from detecture.miner.imaging.levels import rgb_of
 from detecture.miner.imaging.photos import as_rgb, check_size, decode_photo, upright
 from detecture.miner.imaging.rejection import Unusable
 from detecture.model.memory import plain_full_gpu
@@ -79,6 +80,8 @@ def _image_of(array: np.ndarray) -> Image.Image:
         raise DetectureError(f"A photo's array has the shape (H, W), (H, W, 3) or (H, W, 4), not {array.shape}.")
     if array.dtype.kind == "f" and array.min() >= 0 and array.max() <= 1:
         array = np.rint(array * 255).astype(np.uint8)
+    if array.dtype == np.uint16:
+        array = rgb_of(array)
     if array.dtype != np.uint8:
-        raise DetectureError(f"A photo's array holds uint8 values, or floats from 0 to 1. Convert this {array.dtype}.")
+        raise DetectureError(f"A photo's array holds uint8, uint16, or floats from 0 to 1. Convert this {array.dtype}.")
     return Image.fromarray(array[..., 0] if array.shape[2:] == (1,) else array)

@@ -4,12 +4,15 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from detecture.miner.imaging.photos import read_header
+from detecture.miner.imaging.levels import Levels
+from detecture.miner.imaging.photos import LOSSY_SUFFIXES, read_header
 from detecture.miner.imaging.rejection import Reason, Unusable
+from detecture.miner.imaging.sets import levels_of_set
 from detecture.miner.sources.files.finding import holds_outputs, photos_in
 from detecture.miner.support.progress import say
 from detecture.schemas import DetectureError
@@ -87,6 +90,12 @@ def read_photo_file(path: Path) -> bytes:
             return file.read()
     except OSError as error:
         raise Unusable(Reason.UNREADABLE_PHOTO, error.strerror or str(error)) from None
+
+
+def shared_levels(paths: Sequence[Path]) -> dict[Path, Levels | None]:
+    """Black and white for photos of more than 8 bits, so that a dark frame among bright ones stays dark."""
+    lossless = [path for path in paths if not path.name.lower().endswith(LOSSY_SUFFIXES)]
+    return dict(zip(lossless, levels_of_set([partial(open, path, "rb") for path in lossless]), strict=True))
 
 
 def _place(path: Path) -> Path:

@@ -18,7 +18,7 @@ from detecture.schemas.base import digest_of
 
 from .areas import AREAS
 from .describing import annotated, sample_of
-from .photo_files import PhotoFile, read_photo_file
+from .photo_files import PhotoFile, read_photo_file, shared_levels
 from .pictures import LONGEST, draw_partition, scaled
 from .report import Predicted, PredictReport
 from .results import RECORD, Origin, ResultFiles
@@ -52,6 +52,7 @@ class Predictions:
         self.report, self.store, self.files, self.method, self.k = report, store, files, method, k
         self.needs_words, self.advance = needs_words, advance
         self.results: dict[str, Predicted] = {}
+        self._levels = shared_levels([file.path for file in files])
         self._unsplit = iter(files)
         self._waiting: dict[str, Waiting] = {}  # for words
         self._previews: dict[str, np.ndarray] = {}  # of the last few photos, which spares decoding them again
@@ -101,12 +102,18 @@ class Predictions:
     def _partition(self, file: PhotoFile) -> Partition:
         """A photo's stored partition, or else a new one, which is stored."""
         data, files = read_photo_file(file.path), ResultFiles(self.report.out, file.id)
-        made_by = {"method": self.method.name, "revision": self.method.revision, "textures": self.report.textures}
-        origin = Origin.model_validate(made_by | {"k": self.k, "photo_digest": digest_of(data)})
+        origin = Origin(
+            method=self.method.name,
+            revision=self.method.revision,
+            k=self.k,
+            textures=self.report.textures,
+            photo_digest=digest_of(data),
+            levels=self._levels.get(file.path),
+        )
         if partition := files.read(origin):
             self.report.resumed += 1
         else:
-            photo, files = decode_photo(data), ResultFiles(self.store, file.id)
+            photo, files = decode_photo(data, of_set=origin.levels), ResultFiles(self.store, file.id)
             del data
             partition = self._succeeding(files, origin, self.method.partition(photo, self.k))
             self._remember(file.id, photo)
@@ -153,7 +160,7 @@ class Predictions:
             path, origin, _ = self._waiting[id_]
             if digest_of(data := path.read_bytes()) != origin.photo_digest:
                 raise DetectureError(f"{path} changed while it was described. Run the command again.")
-            self._remember(id_, decode_photo(data))
+            self._remember(id_, decode_photo(data, of_set=origin.levels))
         return self._previews[id_]
 
     def _remember(self, id_: str, photo: np.ndarray) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from detecture.miner.imaging import jpeg
+from detecture.miner.imaging.levels import Levels
 from detecture.miner.imaging.masks import decode_mask
 from detecture.miner.imaging.photos import encode_png
 from detecture.miner.imaging.rejection import Unusable
@@ -27,6 +28,7 @@ class Origin(Record):
     k: int | None  # the count that was asked for
     textures: list[str] = []  # those that were asked for, from label 1 on
     photo_digest: str
+    levels: Levels | None = None  # black and white, for a photo of more than 8 bits
 
 
 class Result(Origin):

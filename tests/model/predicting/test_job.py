@@ -65,6 +65,12 @@ def test_a_turned_photo_is_split_upright_at_its_own_size():
     assert Image.open(OUT / "a.png").size == (900, 1500)
 
 
+def test_a_dark_deep_frame_among_bright_ones_stays_dark():
+    frames = [save(Path(f"{peak}.png"), np.full((20, 20), peak, np.uint16)) for peak in (500, 4000)]
+    run(frames, method := Bands(), None)
+    assert [photo.max() for photo in method.photos] == [31, 249] and run(frames, annotator=None).resumed == 2
+
+
 def test_bad_photos_are_reported_and_the_rest_go_on(photos):
     (photos / "0-text.jpg").write_text("not a photo")
     (photos / "1-cut.jpg").write_bytes((photos / "a.jpg").read_bytes()[:900])
