@@ -12,7 +12,7 @@ from pydantic_core import to_json
 from detecture.miner.support.progress import progress
 from detecture.model.methods import FixedTextures, adjusted, checked_textures, load_finder, load_method
 from detecture.model.partition import MOST_LABELS, Method, PromptedMethod
-from detecture.model.predicting.folder import is_free_for, results_folder, textures_of
+from detecture.model.predicting.folder import REPORT, is_free_for, results_folder, textures_of
 from detecture.schemas import DetectureError
 from detecture.schemas.base import digest_of
 from detecture.schemas.files import write_together
@@ -29,7 +29,7 @@ from .report import EvaluationReport, ImageScores, Mode, name_of, summarised
 from .scoring import scored
 
 EVALUATIONS = Path("evaluations")
-PAGE, REPORT, ROWS, PREDICTIONS = "index.html", "report.json", "images.json", "predictions"
+PAGE, ROWS, PREDICTIONS = "index.html", "images.json", "predictions"
 
 
 def evaluate(

@@ -9,6 +9,8 @@ from detecture.schemas import DetectureError
 from detecture.schemas.files import sole_writer
 from detecture.schemas.folders import RESULTS_MARKER, FolderInfo, claim_folder, earlier_work
 
+REPORT = "report.json"  # marks a finished evaluation
+
 
 class ResultsInfo(FolderInfo):
     MARKER = RESULTS_MARKER
@@ -25,9 +27,9 @@ class ResultsInfo(FolderInfo):
 @contextmanager
 def results_folder(folder: str | Path, command: str, settings: Mapping[str, Any]) -> Iterator[Path]:
     path, wanted = Path(folder).expanduser(), ResultsInfo(command=command, settings=dict(settings))
-    if _holds_only_a_dry_run(path):
+    if _gives_way(path, wanted):
         with sole_writer(path):
-            if _holds_only_a_dry_run(path):
+            if _gives_way(path, wanted):
                 wanted.write(path)
     with claim_folder(path, wanted):
         yield path
@@ -35,8 +37,10 @@ def results_folder(folder: str | Path, command: str, settings: Mapping[str, Any]
 
 def is_free_for(folder: Path, command: str, settings: Mapping[str, Any]) -> bool:
     """Whether `results_folder` would take it."""
+    wanted = ResultsInfo(command=command, settings=dict(settings))
     try:
-        earlier_work(folder, ResultsInfo(command=command, settings=dict(settings)))
+        if not _gives_way(folder, wanted):
+            earlier_work(folder, wanted)
     except DetectureError:
         return False
     return True
@@ -47,9 +51,12 @@ def textures_of(folder: Path) -> list[str]:
     return (ResultsInfo.read(folder).settings.get("textures") or []) if (folder / RESULTS_MARKER).is_file() else []
 
 
-def _holds_only_a_dry_run(folder: Path) -> bool:
-    """`predict` names its photos before it stores a result, except in a dry run, which binds no later command."""
+def _gives_way(folder: Path, wanted: ResultsInfo) -> bool:
+    """Whether the folder's command left nothing that other settings could spoil, so that it binds no later one."""
     if not (folder / RESULTS_MARKER).is_file():
         return False
     info = ResultsInfo.read(folder)
-    return info.command == "predict" and not info.photos
+    if info.command == "evaluate":  # it may have stopped to ask how to read a mask
+        is_alike = all(info.settings.get(name) == wanted.settings.get(name) for name in ("data", "method", "revision"))
+        return is_alike and not (folder / REPORT).exists()
+    return info.command == "predict" and not info.photos  # only a dry run names no photo

@@ -51,6 +51,15 @@ def test_values_that_could_be_unlabelled_are_asked_about():
         assert np.array_equal(case.truth.labels, banded_mask((0, 1, 2)))
 
 
+@pytest.mark.parametrize("out", [None, "out"])
+def test_an_evaluation_that_stopped_to_ask_goes_on_with_the_answer(out):
+    folder = write_labelled("set", [THIRDS, banded_mask((0, 1, 2))], table=False)
+    with pytest.raises(DetectureError, match="holds 0"):
+        evaluate(folder, method=Bands(), out=out)
+    assert evaluate(folder, method=(method := Bands()), out=out, zero_is_region=True).images == 2
+    assert len(method.counts) == 1
+
+
 def test_an_image_with_no_labelled_pixel_is_counted_and_not_scored():
     report = evaluate(write_labelled("set", [0 * THIRDS, THIRDS]), method=Bands())
     assert (report.images, report.left_out) == (1, {"with no labelled pixel": 1})

@@ -207,6 +207,14 @@ def test_a_methods_own_words_stay_unless_an_annotator_is_named(photos):
     assert annotators() == {"measured"}
 
 
+@pytest.mark.parametrize("annotator", ["measured", "claude"])
+def test_many_regions_are_described_and_drawn(claude, annotator):
+    method = Bands()
+    method.most_regions = 32
+    [result] = run(save_photo(Path("a.jpg"), shape=(320, 80)), method, annotator, k=32).results
+    assert (result.problem, len({region.description for region in result.regions})) == (None, 32)
+
+
 def test_claude_holds_to_its_limit_and_is_paid_once(photos, claude):
     with pytest.raises(AnnotationStopped, match="--max-cost") as stop:
         run(photos, annotator="claude", claude=ClaudeOptions(max_cost=0))
