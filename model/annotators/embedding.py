@@ -17,6 +17,11 @@ class Seen(NamedTuple):
     within: np.ndarray  # the pooling kept within the region
     apart: np.ndarray  # what sets it apart from its scene, which names it best
 
+    @property
+    def both(self) -> np.ndarray:
+        """Best for patterns: `within` takes after the neighbours, and `apart` loses what it shares with them."""
+        return (self.within + self.apart) / 2
+
 
 def embed_regions(photo: np.ndarray, regions: Sequence[np.ndarray], device: torch.device) -> list[Seen]:
     """For (H, W) bool regions of an (H, W, 3) uint8 photo."""

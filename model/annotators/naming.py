@@ -12,10 +12,10 @@ from .words import AERIAL, FROM_ABOVE, GROUP_OF, MICROSCOPE, NAMES, PATTERNS, Wo
 
 View = Literal["everyday", "aerial", "microscope"]
 # All in SigLIP's logits, but for the chance.
-LEAST_CHANCE = 0.5  # that the region is of the name's group
+LEAST_CHANCE = 0.5  # that the name is right
 PLAIN_TO_SEE = 5.0  # a name that fits this well needs no such chance
-LEAST_LEAD = 1.5  # of a name in an aerial view, over the next
-MOST_BEHIND = 3.0  # a name behind the best pattern, or a user's name behind the best of the vocabulary
+LEAST_LEAD = 0.75  # of a name in an aerial view, over the next
+MOST_BEHIND = 3.0  # a name, behind a pattern that is plain to see
 
 _GROUPS = list(GROUP_OF.values())
 # A region that is to be described is more likely a surface than a thing, and most likely one that scenes are made of.
@@ -38,18 +38,19 @@ def name_from_vocabulary(seen: Seen, view: View) -> str:
     if view == "microscope":
         return ""
     if view == "aerial":
-        fits = FROM_ABOVE.fits(seen.apart + seen.within)
+        fits = FROM_ABOVE.fits(seen.both)
         second, first = np.argsort(fits)[-2:]
         return FROM_ABOVE.words[first] if fits[first] - fits[second] > LEAST_LEAD else ""
     fits = NAMES.fits(seen.apart) + _HEAD_STARTS
     best = int(fits.argmax())
-    chance = softmax(2 * fits)[[group is _GROUPS[best] for group in _GROUPS]].sum()
-    fit = NAMES.fits(seen.within)[best]
-    only_a_pattern = PATTERNS.best(seen.within)[1] > max(PLAIN_TO_SEE, fit + MOST_BEHIND)
+    chances, own, fit = softmax(2 * fits), _GROUPS[best], NAMES.fits(seen.both)[best]
+    # The names of a group of scenery are near synonyms, so the doubt between them does no harm.
+    chance = chances[[group is own for group in _GROUPS]].sum() if own.in_scenes else chances[best]
+    only_a_pattern = PATTERNS.best(seen.both)[1] > max(PLAIN_TO_SEE, fit + MOST_BEHIND)
     return NAMES.words[best] if (chance > LEAST_CHANCE or fit > PLAIN_TO_SEE) and not only_a_pattern else ""
 
 
 def name_from_list(seen: Seen, view: View, names: WordList) -> str:
-    """The user's name that fits best, unless the region is plainly something else."""
-    name, fit = names.best(seen.apart)
-    return name if view != "everyday" or fit > NAMES.best(seen.apart)[1] - MOST_BEHIND else ""
+    """The user's name that fits best, unless it fits more like the vocabulary's middling name than like its best."""
+    (name, fit), others = names.best(seen.apart), NAMES.fits(seen.apart)
+    return name if view != "everyday" or fit > (others.max() + np.median(others)) / 2 else ""

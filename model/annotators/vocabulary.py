@@ -28,7 +28,7 @@ BLANK = ("plain", "gradient", "unknown")  # SigLIP would name a pattern even on 
 PARALLEL = ("banded", "lined", "striped", "grooved", "pleated")  # the patterns whose marks run one way
 # In SigLIP's logits. A general pattern needs the least fit. To be said in place of a group's own patterns, it needs a
 # clear fit that is not far behind the best name's.
-LEAST_FIT, CLEAR_FIT, MOST_BEHIND = 2.0, 5.0, 4.0
+LEAST_FIT, CLEAR_FIT, MOST_BEHIND = 2.6, 4.5, 3.0
 
 
 class VocabularyAnnotator:
@@ -58,16 +58,16 @@ class VocabularyAnnotator:
             name = name_from_list(seen, view, self.names)
         elif not name and not _shows_nothing(look):
             name = name_from_vocabulary(seen, view)
+            name = "sky" if name == "clear sky" and look.pattern not in BLANK else name
         if view != "everyday" or look.pattern in (*BLANK, "gloss"):
             return measured_description(name, look)
 
-        fit = PATTERNS.best(seen.within)[1]
-        group = GROUP_OF.get(name) or group_of_class(name)
+        fit, group = PATTERNS.best(seen.both)[1], GROUP_OF.get(name) or group_of_class(name)
         own = group.patterns if group else None
-        if fit > (max(CLEAR_FIT, NAMES.best(seen.within)[1] - MOST_BEHIND) if own else LEAST_FIT):
+        if fit > (max(CLEAR_FIT, NAMES.best(seen.both)[1] - MOST_BEHIND) if own else LEAST_FIT):
             return _close_up(name, group.feels if group else FEELS, seen, look)
         if own:
-            return _in_a_scene(name, own.best(seen.within + seen.apart)[0], look)
+            return _in_a_scene(name, own.best(seen.both)[0], look)
         return measured_description(name, look)
 
 
@@ -83,7 +83,7 @@ def _shows_nothing(look: Look) -> bool:
 
 def _close_up(name: str, feels: WordList, seen: Seen, look: Look) -> Description:
     """A material with an evident pattern: "rope, rough braided brown with twisted strands"."""
-    pattern = PATTERNS.best(seen.within)[0]
+    pattern = PATTERNS.best(seen.both)[0]
     marks, colours = MARKS[pattern], noticed_colours(seen.within, look)
     if look.pattern in ("stripes", "bands") and pattern in PARALLEL:
         marks = f"{look.way} {marks.split()[-1]}"

@@ -72,16 +72,13 @@ def pattern_of(detail: Detail) -> str:
     if fine < SMOOTH and detail.contrast < 3:
         return "clouds" if max(detail.contrasts[2:]) > 0.6 else "plain"
     if detail.two_ways > 0.35 and detail.one_way < 0.7 * detail.two_ways:
-        if detail.level and detail.flow > 0.55 and abs(detail.skew) < 0.25 and detail.roundness < 0.3:
+        even_lines = detail.flow > 0.55 and abs(detail.skew) < 0.25 and detail.roundness < 0.3
+        if detail.level and even_lines and detail.repetition > 0.45:
             return "zigzags"
         if detail.level and detail.roundness > 0.3:
             return "checks"
         return "weave" if repeats and not detail.level else "grid"
-    if (
-        detail.three_ways > 0.25
-        and detail.repetition > 0.2
-        and max(detail.one_way, detail.two_ways) < detail.three_ways
-    ):
+    if detail.three_ways > max(0.25, detail.one_way, detail.two_ways) and detail.repetition > 0.2:
         return "honeycomb"
     if detail.one_way > 0.45:
         if detail.repetition > 0.22 and detail.two_ways < 0.85 * detail.one_way:
