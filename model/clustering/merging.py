@@ -1,51 +1,79 @@
-"""From many pieces to a few regions, by merging the likeliest pair again and again."""
+"""Step 3: from many pieces to a few regions, by merging the likeliest pair again and again."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+import torch
 from torch import Tensor
 
-from detecture.model.networks.patches import Patches
+from detecture.model.networks.patches import CELLS
 
-# What counts towards a pair's score, beside the cosine of their meanings. Tuned as docs/clustering.md says.
-GRAIN, KINSHIP, SMALL = 0.25, 0.1, 0.16
-ENOUGH = 0.72  # with no count given, merging stops when no pair scores this
-COMMON = 0.3  # the share of the photo's mean feature that is taken from each piece's
+from .features import Features
 
 
-class Pairs(NamedTuple):
-    """(n, n) sums over all pairs of pieces, so that those of merged pieces are sums of these."""
+class Signs(NamedTuple):
+    """(n, n) logarithms: what is measured of each pair of regions."""
 
-    meaning: np.ndarray  # products of summed features
-    grain: np.ndarray
-    kinship: np.ndarray  # nearly identical patches, wherever they lie
+    kinship: np.ndarray  # how many of the cells most like those of one lie in the other, by the joined features
+    kinship_of_meaning: np.ndarray
+    separation: np.ndarray  # the gap between their patterns, against how much each varies within itself
+    border: np.ndarray  # how much the surface changes where they meet
+    colour: np.ndarray  # how far apart their colours are, which explains some of the rest: light and shade
+    smallness: np.ndarray
 
-    def scores(self, areas: np.ndarray) -> np.ndarray:
-        """(n, n): how much speaks for each pair being one region. `areas` are shares of the photo."""
-        kin = self.kinship / (self.kinship.sum(1) + 1e-12)
-        scores = (
-            _cosines(self.meaning)
-            + GRAIN * _cosines(self.grain)
-            + KINSHIP * np.log(np.maximum(kin + kin.T, 3e-4))  # what the pair adds to a normalised cut
-            + SMALL * np.log(1 / areas + 1 / areas[:, None])
+
+# A pair's score is the weighted sum of its signs. Tuned as docs/clustering.md says.
+WEIGHTS = np.array([0.35, 0.5, -0.42, -0.9, 0.27, 0.42])
+CROWDING = 0.47  # for each e-fold of the number of regions
+ENOUGH = 1.3  # at the usual detail, merging stops when no pair scores this
+KIN = 0.1  # two cells whose cosine is this much lower are e times less akin
+STEP = 2  # cells across a border
+
+
+class Evidence(NamedTuple):
+    """Sums over the N sampled cells of n pieces, so that those of merged pieces are sums of these."""
+
+    shares: np.ndarray  # (n, N): how much of each cell lies in each piece
+    colours: np.ndarray  # (N, 3) CIELAB
+    patterns: np.ndarray  # (N, n): each cell's product with each piece's summed pattern
+    pairs: np.ndarray  # (5, n, n): the two kinships, products of summed surfaces, their change at borders, and lengths
+
+    @classmethod
+    def of(cls, shares: Tensor, features: Features, cosines: Tensor, colours: Tensor) -> Self:
+        """For (n, h · w) shares and (3, h · w) colours of all cells, and the (N, N) cosines of the sampled ones."""
+        sample, parts = features.sample(), (features.meaning, features.surface, features.pattern)
+        meaning, surface, pattern = (maps.flatten(1).T[sample] for maps in parts)
+        shares = shares[:, sample] + 1e-4  # a thin piece may miss every sampled cell
+        inner = shares**2  # a cell on an outline is typical of neither side
+        kinships = [
+            shares @ ((one - 1) / KIN).exp().fill_diagonal_(0) @ shares.T for one in (cosines, meaning @ meaning.T)
+        ]
+        pairs = torch.stack([*kinships, (inner @ surface) @ (inner @ surface).T, *_borders(inner, surface)])
+        return cls(*(one.double().numpy() for one in (shares, colours.T[sample], pattern @ (inner @ pattern).T, pairs)))
+
+    def signs(self, members: np.ndarray) -> Signs:
+        """`members` is (regions, n): 1 where a piece belongs to a region."""
+        shares, inner = members @ self.shares, members @ self.shares**2
+        areas, sizes = shares.sum(1), inner.sum(1)
+        kin, kin_of_meaning, surfaces, change, length = members @ self.pairs @ members.T
+        colours = shares @ self.colours / areas[:, None]
+        return Signs(
+            _kinship(kin),
+            _kinship(kin_of_meaning),
+            _separation(inner / sizes[:, None], self.patterns @ members.T / sizes),
+            np.log((change + _gaps(surfaces / np.outer(sizes, sizes))) / (length + 2)),  # the gap, if they do not meet
+            np.log(3 + np.linalg.norm(colours - colours[:, None], axis=2)),
+            np.log(areas.sum() * (1 / areas + 1 / areas[:, None])),
         )
+
+
+def merge(evidence: Evidence, fewest: int, most: int, enough: float) -> np.ndarray:
+    """(regions, n) members. Between `most` and `fewest`, merging stops when no pair scores `enough`."""
+    members = np.eye(len(evidence.shares))
+    while len(members) > fewest:
+        scores = np.tensordot(WEIGHTS, evidence.signs(members), 1) + CROWDING * np.log(len(members))
         np.fill_diagonal(scores, -np.inf)
-        return scores
-
-
-def pairs_of(patches: Patches, cosines: Tensor, shares: Tensor) -> Pairs:
-    """`cosines` (N, N) compares patches, and `shares` (n, N) says how much of each lies in each piece."""
-    meaning, grain = (shares @ (part - COMMON * part.mean(0)) for part in (patches.meaning, patches.grain))
-    kinship = shares @ ((cosines - 1) / 0.1).exp().fill_diagonal_(0) @ shares.T
-    return Pairs((meaning @ meaning.T).numpy(), (grain @ grain.T).numpy(), kinship.numpy())
-
-
-def merge(pairs: Pairs, areas: np.ndarray, k: int | None) -> np.ndarray:
-    """(regions, n): 1 where a piece belongs to a region. There are `k`, or as many as are too unlike to merge."""
-    members = np.eye(len(areas), dtype=np.float32)
-    while len(members) > (k or 1):
-        scores = Pairs(*(members @ sums @ members.T for sums in pairs)).scores(members @ areas)
-        if not k and scores.max() < ENOUGH:
+        if len(members) <= most and scores.max() < enough:
             break
         first, second = np.unravel_index(scores.argmax(), scores.shape)
         members[first] += members[second]
@@ -53,6 +81,30 @@ def merge(pairs: Pairs, areas: np.ndarray, k: int | None) -> np.ndarray:
     return members
 
 
-def _cosines(products: np.ndarray) -> np.ndarray:
-    lengths = np.sqrt(products.diagonal())
-    return products / lengths / lengths[:, None]
+def _borders(shares: Tensor, surface: Tensor) -> list[Tensor]:
+    """Two (n, n) sums over pairs of cells a `STEP` apart: of their cosine distances, and of 1."""
+    places = torch.arange(CELLS**2).view(CELLS, CELLS)
+    one, other = (torch.cat([places[part], places.T[part]]).flatten() for part in (slice(STEP, None), slice(-STEP)))
+    change = 1 - (surface[one] * surface[other]).sum(1)
+    sums = [(shares[:, one] * weight) @ shares[:, other].T for weight in (change, 1)]
+    return [total + total.T for total in sums]
+
+
+def _kinship(sums: np.ndarray) -> np.ndarray:
+    """What each pair adds to a normalised cut."""
+    shares = sums / (sums.sum(1) + 1e-12)
+    return np.log(shares + shares.T + 3e-4)
+
+
+def _separation(weights: np.ndarray, products: np.ndarray) -> np.ndarray:
+    """Fisher's ratio along the line between two means. Each of (n, N) `weights` sums to 1, and `products` (N, n)
+    are those of the cells with the means."""
+    means, own = weights @ products, weights * products.T
+    squares = (own * products.T).sum(1, keepdims=True) - 2 * own @ products + weights @ products**2
+    spreads = squares - (means.diagonal()[:, None] - means) ** 2  # of the row's cells, along its line to the column
+    return np.log((_gaps(means) ** 2 / np.maximum(spreads + spreads.T, 1e-12)).clip(0.3, 300))
+
+
+def _gaps(products: np.ndarray) -> np.ndarray:
+    """The squared distances of vectors, from their (n, n) products."""
+    return np.maximum(products.diagonal() + products.diagonal()[:, None] - 2 * products, 1e-5)

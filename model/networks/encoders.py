@@ -6,6 +6,7 @@ attention twice. A test holds each result equal to the library's. Shapes: N pict
 
 from collections.abc import Collection, Sequence
 from functools import cache
+from itertools import product
 
 import torch
 from safetensors import safe_open
@@ -19,14 +20,15 @@ HEAD_WIDTH = 64  # in DINOv2 and SigLIP
 
 
 class Tower(nn.Module):
-    """The tensors of a Hub model whose names start with `prefix`, and the layers that are made of them."""
+    """The tensors of a Hub model whose names start with one of `prefixes`, and the layers that are made of them."""
 
-    def __init__(self, name: str, prefix: str, device: torch.device) -> None:
+    def __init__(self, name: str, prefixes: Sequence[str], device: torch.device) -> None:
         super().__init__()
         with safe_open(fetched(name, "model.safetensors"), "pt") as file:
-            names = [key for key in list(file.keys()) if key.startswith(prefix)]
             self.weights = {
-                key.removeprefix(prefix): file.get_tensor(key).to(device, fast_dtype(device)) for key in names
+                key.removeprefix(prefix): file.get_tensor(key).to(device, fast_dtype(device))
+                for key, prefix in product(file.keys(), prefixes)
+                if key.startswith(prefix)
             }
         self.marker = nn.Parameter(torch.empty(0, device=device, dtype=fast_dtype(device)), False)  # for `normalised`
 
@@ -101,6 +103,10 @@ class HieraTower(Tower):
             maps.append(self.linear(f"neck.convs.{3 - stage}", tokens))
         return [*maps[:2], maps[2] + maps[3].repeat_interleave(2, 1).repeat_interleave(2, 2)]
 
+    def narrowed(self, maps: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+        """The two finer maps as the mask decoder reads them, with 32 and 64 channels."""
+        return self.linear("s0", maps[0]), self.linear("s1", maps[1])
+
     def _block(self, name: str, tokens: Tensor, window: int) -> Tensor:
         """(N, h, w, C). A stage's first block halves the sides and doubles the channels."""
         seen, halves = self.norm(f"{name}.layer_norm1", tokens), f"{name}.proj.weight" in self.weights
@@ -160,18 +166,18 @@ class SiglipTower(Tower):
 
 @cache
 def dino(device: torch.device) -> DinoTower:
-    return DinoTower(DINO, "", device)
+    return DinoTower(DINO, [""], device)
 
 
 @cache
 def hiera(device: torch.device) -> HieraTower:
-    return HieraTower(SAM2, "vision_encoder.", device)
+    return HieraTower(SAM2, ["vision_encoder.", "mask_decoder.conv_"], device)
 
 
 @cache
 def siglip(device: torch.device, name: str) -> SiglipTower:
     """SigLIP or SigLIP 2, at the base size."""
-    return SiglipTower(name, "vision_model.", device)
+    return SiglipTower(name, ["vision_model."], device)
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, width: int = HEAD_WIDTH) -> Tensor:

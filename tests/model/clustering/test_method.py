@@ -7,7 +7,6 @@ from skimage import data as pictures
 
 from detecture.miner.samples import pixels_of
 from detecture.model import evaluate, load_method, segment
-from detecture.model.clustering.merging import Pairs, merge
 from detecture.model.evaluation.metrics import score
 from detecture.model.networks.edges import fitted
 from detecture.model.networks.pixels import winners
@@ -19,14 +18,6 @@ def test_an_outline_moves_onto_the_photos_edge():
     photo = np.array([(200, 40, 40), (40, 40, 200)], np.uint8)[truth]
     coarse = torch.tensor([[[1.0, 0]], [[0, 1]]]).repeat_interleave(16, 2)  # split at 64
     assert np.array_equal(winners(fitted(coarse, photo), photo.shape), truth)
-
-
-def test_like_pieces_merge_first_and_unlike_ones_only_for_a_count():
-    features = np.array([(1, 0, 0), (0, 1, 0), (1, 0.1, 0), (0, 0.3, 1)])
-    alike, areas = features @ features.T, np.full(4, 0.25)
-    pairs = Pairs(alike, alike, alike**8)
-    assert sorted(merge(pairs, areas, None).tolist()) == [[0, 0, 0, 1], [0, 1, 0, 0], [1, 0, 1, 0]]
-    assert sorted(merge(pairs, areas, 2).tolist()) == [[0, 1, 0, 1], [1, 0, 1, 0]]
 
 
 def test_a_demo_scene_is_split_and_described(mined_demo):
