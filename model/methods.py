@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from detecture.schemas import DetectureError
 from detecture.schemas.base import digest_of
 
 from .partition import Method, Partition, PromptedMethod, check_count, most_regions
+
+if TYPE_CHECKING:
+    from .grounded.checkpoint import Checkpoint
 
 
 def load_method(
@@ -70,15 +74,18 @@ class FixedTextures:
 
     def __init__(self, method: PromptedMethod, textures: Sequence[str]) -> None:
         self.method, self.name, self.most_regions = method, method.name, most_regions(method)
-        self.textures, self.checkpoint = (
-            checked_textures(textures, self.most_regions),
-            getattr(method, "checkpoint", None),
-        )
+        self.textures = checked_textures(textures, self.most_regions)
         self.revision = f"{method.revision}-{digest_of(ascii(self.textures).encode())[:16]}"
 
     def partition(self, photo: np.ndarray, k: int | None = None) -> Partition:
         adjusted(self, k)
         return self.method.find(photo, self.textures)
+
+
+def checkpoint_of(method: Method | PromptedMethod | None) -> "Checkpoint | None":
+    """That of a trained model. It is not told by its class, whose import would need torch."""
+    checkpoint = getattr(method.method if isinstance(method, FixedTextures) else method, "checkpoint", None)
+    return checkpoint if hasattr(checkpoint, "info") else None
 
 
 def checked_textures(textures: Sequence[str], most: int) -> list[str]:

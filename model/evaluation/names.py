@@ -7,7 +7,7 @@ import numpy as np
 
 from detecture.miner.kinds import name_key, plain_name
 from detecture.model.partition import OPENING, Partition
-from detecture.schemas import DetectureError, Region
+from detecture.schemas import DetectureError
 from detecture.schemas.base import Record
 
 from .cases import TRUTH, Case
@@ -42,8 +42,9 @@ def key_of(text: str) -> str:
     return name_key(text).removeprefix(name_key(OPENING) + " ")
 
 
-def keys_of(class_name: str) -> set[str]:
-    return {key_of(class_name), key_of(plain_name(class_name))}
+def keys_of(name: str) -> list[str]:
+    """A class's or a description's own key, and then that of its first words: "road, route" is also road."""
+    return [key_of(name), key_of(plain_name(name))]
 
 
 def by_name(case: Case, textures: Sequence[str]) -> Case:
@@ -56,10 +57,10 @@ def by_name(case: Case, textures: Sequence[str]) -> Case:
         raise DetectureError(f"The regions of {case.id} have no names to ask for. Give a table of them as --classes.")
     own = (plain_name(one.class_name) if one.class_name else str(one.description) for one in regions)
     names = list(textures or {key_of(name): name for name in own}.values())
-    labels = np.zeros(256, np.uint8)
+    labels, places = np.zeros(256, np.uint8), {key_of(name): label for label, name in enumerate(names, 1)}
     for region in regions:
-        places = (place for place, name in enumerate(names) if key_of(name) in _keys(region))
-        labels[region.label] = 1 + next(places, len(names))
+        keys = keys_of(region.class_name or str(region.description))
+        labels[region.label] = next((places[key] for key in keys if key in places), len(names) + 1)
     truth = Partition.asked(labels[case.truth.labels], TRUTH, [*names, OTHERS])
     return case._replace(truth=truth, asked=names)
 
@@ -105,7 +106,3 @@ def summed(images: Iterable[dict[str, NameAreas]]) -> dict[str, NameScore]:
             rightly_absent=sum(one.predicted < STRAY for one in absent),
         )
     return dict(sorted(scores.items(), key=lambda pair: -pair[1].present))
-
-
-def _keys(region: Region) -> set[str]:
-    return (keys_of(region.class_name) if region.class_name else set()) | {key_of(region.description or "")}

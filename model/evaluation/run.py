@@ -10,7 +10,7 @@ from typing import Any, cast, get_args
 from pydantic_core import to_json
 
 from detecture.miner.support.progress import progress
-from detecture.model.methods import FixedTextures, adjusted, checked_textures, load_finder, load_method
+from detecture.model.methods import FixedTextures, adjusted, checked_textures, checkpoint_of, load_finder, load_method
 from detecture.model.partition import MOST_LABELS, Method, PromptedMethod
 from detecture.model.predicting.folder import REPORT, is_free_for, results_folder, textures_of
 from detecture.schemas import DetectureError
@@ -76,7 +76,7 @@ def evaluate(
         mode, textures = "named", checked_textures(textures, MOST_LABELS - 1)
 
     options = FolderOptions(classes, images, masks, void, zero_is_region)
-    checkpoint = getattr(method, "checkpoint", None)
+    checkpoint = checkpoint_of(method)
     dataset = chosen(open_dataset(path, split, options), checkpoint and checkpoint.info.seen(), half, limit, path)
     notes = [*dataset.notes, *_unknown_textures(textures, dataset, path)]
     predictor: Predictor

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
-from detecture.model import evaluate, predict
+from detecture.model import Partition, evaluate, predict
+from detecture.model.evaluation.cases import Case
+from detecture.model.evaluation.names import by_name
 from detecture.model.methods import FixedTextures
 from detecture.schemas import DetectureError
 from tests.model.fakes import Placed, run_detecture, write_labelled
@@ -53,6 +55,14 @@ def test_what_predict_wrote_is_scored_by_its_names(scenes):
 def test_a_runs_regions_of_one_class_are_one_name(mined_demo):
     evaluate(mined_demo, method=(method := Placed("sky")), mode="named")
     assert all(len(set(names)) == len(names) > 0 for names in method.asked)
+
+
+def test_a_region_with_no_class_goes_by_its_description_or_by_the_name_in_it():
+    texts = ["Texture of stripes, red, above", "stripes"]
+    truth = Partition.asked(banded_mask((1, 2)), "truth", texts)
+    case = Case("0", b"", truth)
+    assert (by_name(case, ()).asked, by_name(case, ()).truth.labels.tolist()) == (texts, truth.labels.tolist())
+    assert (by_name(case, ["dots", "Stripes"]).truth.labels == 2).all()
 
 
 def test_the_summary_lists_each_name(scenes):

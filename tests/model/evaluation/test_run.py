@@ -39,6 +39,12 @@ def test_the_count_is_hidden_on_a_run_unless_asked_for(mined_demo):
     assert blind.counts == [None] * 3
 
 
+def test_a_users_method_may_have_a_checkpoint_of_its_own(pairs):
+    method = Bands()
+    method.checkpoint = "weights.pt"
+    assert evaluate(pairs, method=method).images == 4
+
+
 def test_failures_count_as_zero(pairs):
     (pairs / "images" / "0.jpg").write_bytes(b"not a photo")
     save(pairs / "images" / "1.jpg", np.zeros((60, 80, 3), np.uint8))
