@@ -46,6 +46,7 @@ def test_a_dry_run_states_the_cost_and_describes_nothing(bands):
     [
         ("gone.jpg", "gone.jpg does not exist"),
         ("a.jpg --k 7", "--k must be from 1 to 6"),
+        ("a.jpg --k 2 --detail 1", "Give one of them"),
         ("a.jpg --model some", "--annotator vlm or"),
         ("a.jpg --no-describe --annotator claude", "runs no annotator"),
         ("a.jpg --annotator measured --dry-run", "needs --annotator claude"),
@@ -54,3 +55,10 @@ def test_a_dry_run_states_the_cost_and_describes_nothing(bands):
 def test_mistakes_are_named_before_anything_is_written(bands, arguments, message):
     result = run_detecture("predict", *arguments.split())
     assert (result.exit_code, message in result.stderr, Path("predictions").exists()) == (1, True, False)
+
+
+def test_the_detail_reaches_the_method_and_replaces_the_result(bands, monkeypatch):
+    monkeypatch.setattr(Bands, "at", lambda _, detail: Bands(revision=str(detail)), raising=False)
+    run_detecture("predict", "a.jpg", "--no-describe")
+    report = json.loads(run_detecture("predict", "a.jpg", "--no-describe", "--detail", 0, "--json").stdout)
+    assert (report["replaced"], json.loads(Path("predictions/a.json").read_text())["revision"]) == (1, "0.0")
