@@ -62,8 +62,8 @@ def large_run(folder: Path, count: int) -> Path:
     """`count` samples and as many rejected images, mined from links to ADE20K. Each copy's pictures are drawn."""
     small = Run(mine("ade20k", root=DATA / "ade20k", limit=500, annotator="measured", out=folder / "small").run)
     rows = small.scores(["id", "accepted"]).to_pylist()
-    pairs = zip(*(cycle(row["id"] for row in rows if row["accepted"] == kept) for kept in (True, False)), strict=False)
-    ids = list(chain.from_iterable(islice(pairs, count)))
+    accepted, rejected = ([row["id"] for row in rows if row["accepted"] == kept] for kept in (True, False))
+    ids = list(chain.from_iterable(islice(zip(cycle(accepted), cycle(rejected)), count)))
     for part, suffix in (("images", "jpg"), ("annotations", "png")):
         originals = {path.stem: path for path in (DATA / "ade20k").resolve().rglob(f"ADE_val_*.{suffix}")}
         (links := folder / "corpus" / part / "validation").mkdir(parents=True)
