@@ -8,8 +8,12 @@ from PIL import Image
 
 from detecture.miner import draft_classes, mine
 from detecture.miner.classes.choice import read_classes
+from detecture.miner.sources import list_source
+from detecture.miner.stages.recipe import load_recipe
 from detecture.schemas import DetectureError
 from tests.support import banded_mask, photo_for, run_miner
+
+COLOURS, BANDS = np.array([[0, 0, 0], [255, 0, 0], [0, 0, 255]], np.uint8), banded_mask((0, 1, 2))
 
 
 def write_pairs(*masks):
@@ -25,8 +29,7 @@ def rows_of(path):
 
 
 def test_colour_masks_with_no_list_are_drafted_edited_and_mined():
-    colours = np.array([[0, 0, 0], [255, 0, 0], [0, 0, 255]], np.uint8)
-    write_pairs(colours[banded_mask((0, 1, 2))], colours[banded_mask((0,))])
+    write_pairs(COLOURS[BANDS], COLOURS[0 * BANDS])
     result = run_miner("classes")
     assert "#000000, #0000ff, #ff0000" in result.stdout
     assert rows_of("classes.csv") == [
@@ -66,3 +69,28 @@ def test_photos_taken_for_masks_are_refused():
     write_pairs(np.random.default_rng(0).integers(0, 255, (60, 80, 3), np.uint8))
     with pytest.raises(DetectureError, match="colours are too many for a mask"):
         draft_classes()
+
+
+def paletted(ids, order):
+    mask = Image.fromarray(np.argsort(order).astype(np.uint8)[ids])
+    mask.putpalette(COLOURS[order].tobytes())
+    return mask
+
+
+@pytest.mark.parametrize(
+    "second, ids",
+    [
+        (paletted(BANDS, [1, 2, 0]), [2, 0, 1]),  # the palettes agree, so the indices stay
+        (paletted(BANDS, [2, 0, 1]), [0, 2, 1]),
+        (Image.fromarray(COLOURS[BANDS]), [2, 0, 1]),
+    ],
+)
+def test_each_colour_is_one_class_however_the_masks_store_it(second, ids):
+    write_pairs(BANDS, BANDS, 0 * BANDS)
+    paletted(BANDS, [1, 2, 0]).save("masks/0.png")
+    second.save("masks/1.png")
+    draft_classes()
+    rows = {row[3]: (int(row[0]), row[4]) for row in rows_of("classes.csv")}
+    assert rows == {"#000000": (ids[0], "3"), "#ff0000": (ids[1], "2"), "#0000ff": (ids[2], "2")}
+    masks = [item.mask.read() for item in list_source("folder", load_recipe()).items]
+    assert (masks[0] == masks[1]).all() and (masks[2] == ids[0]).all()

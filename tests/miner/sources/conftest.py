@@ -1,8 +1,13 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from PIL import Image
 
 from detecture.miner import mine
+from detecture.miner.classes import Kind
+from detecture.miner.sources import open_source
+from detecture.miner.stages.recipe import load_recipe
 from detecture.schemas import Run
 from tests.support import GRASS, PERSON, SKY, TREE, banded_mask, photo_for
 
@@ -65,3 +70,27 @@ def expected(mined, put, scene):
     row = mined("ade20k", root="reference").rows["a"]
     assert row["accepted"] and row["object_fraction"] > 0
     return row
+
+
+@pytest.fixture
+def listed():
+    """Open a source. Gives the corpus, with `labels`: for each id its mask as names of classes, or its fault."""
+
+    def listed(source="folder", **options):
+        corpus = open_source(source, load_recipe(), **{"root": "c"} | options)
+        names = {id_: info.name for id_, info in corpus.classes.by_id.items() if info.kind != Kind.VOID}
+        labels = {
+            item.id: np.vectorize(lambda id_: names.get(id_, ""), [object])(item.mask.read()).tolist()
+            if item.photo and item.mask and not item.problem
+            else str(item.problem or "unpaired")
+            for item in corpus.items
+        }
+        return SimpleNamespace(**vars(corpus), labels=labels)
+
+    return listed
+
+
+@pytest.fixture
+def labels(scene, names):
+    """The scene as `listed` gives it."""
+    return np.vectorize(lambda id_: names[id_] if id_ else "", [object])(scene).tolist()

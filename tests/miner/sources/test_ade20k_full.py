@@ -44,3 +44,15 @@ def test_real_masks_hold_the_classes_and_the_instance_that_the_json_states(data)
         assert set(np.bincount(mask.ravel()).nonzero()[0]) == wholes | {0}
         visible = np.asarray(Image.open(path.parent / objects[0]["instance_mask"])) == 255
         assert (mask[visible] == objects[0]["name_ndx"]).all()
+
+
+@pytest.mark.parametrize("folder", ["images/ADE/training/home", "."])
+def test_the_frames_are_in_the_training_split(put, folder):
+    for stem in (f"{folder}/ADE_train_00000001", f"{folder}/ADE_frame_00000001", "validation/ADE_val_00000001"):
+        put(f"c/{stem}.jpg")
+        put(f"c/{stem}_seg.png")
+    corpus = list_source("ade20k-full", load_recipe(), root="c", split="train")
+    assert ([item.id for item in corpus.items], corpus.terms) == (
+        ["ADE_frame_00000001", "ADE_train_00000001"],
+        "ade20k",
+    )

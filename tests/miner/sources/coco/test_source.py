@@ -204,3 +204,36 @@ def test_real_corpora_keep_their_terms_and_are_not_taken_for_public(data, mined)
     run = mined("coco", root=data / "coco-stuff", split="train", score_only=True)
     assert not run.info.public
     assert run.rows["000000203744"]["texture_fraction"] == pytest.approx((181_276 + 57_059) / (640 * 382))
+
+
+@pytest.mark.parametrize("spelt", [str, float, "{:03d}".format])
+def test_ids_are_the_same_however_they_are_written(put, stuff, spelt):
+    content = document({name: rle(region) for name, region in stuff.items()}, first=0)
+    put("c/a.jpg")
+    put("c/labels.json", json.dumps(content))
+    plain = masks_of(root="c")["a"]
+    content["categories"] = [one | {"id": spelt(one["id"])} for one in content["categories"]]
+    content["annotations"] = [one | {"image_id": spelt(7)} for one in content["annotations"]]
+    put("c/labels.json", json.dumps(content))
+    assert (masks_of(root="c")["a"] == plain).all()
+
+
+@pytest.mark.parametrize(
+    "image, mask",
+    [
+        ({"width": None}, {}),
+        ({"height": "?"}, {}),
+        ({"file_name": None}, {}),
+        ({"id": None}, {}),
+        ({}, {"category_id": None}),
+    ],
+)
+def test_a_bad_entry_costs_only_its_image(put, listed, stuff, image, mask):
+    content = document({"sky": rle(stuff["sky"])})
+    content["images"].append(IMAGE | {"id": 8, "file_name": "b.jpg"} | image)
+    content["annotations"].append(content["annotations"][0] | {"image_id": 8} | mask)
+    put("c/labels.json", json.dumps(content))
+    put("c/a.jpg")
+    put("c/b.jpg")
+    good, bad = listed("coco").labels.values()
+    assert good[0][0] == "sky" and "labels.json" in bad
