@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from enum import IntEnum
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -32,9 +33,9 @@ class ClassTable:
         self.by_id = {info.id: info for info in sorted(classes, key=lambda info: info.id)}
         self.kinds = np.full(MAX_CLASS_ID + 1, Kind.UNKNOWN, np.uint8)  # indexed by class id
         self.kinds[list(self.by_id)] = [info.kind for info in self.by_id.values()]
-        # The id of pixels that a file leaves unlabelled. It is void, though `by_id` may lack it.
-        free = (id_ for id_ in range(MAX_CLASS_ID, 0, -1) if id_ not in self.by_id or self.kinds[id_] == Kind.VOID)
-        self.no_data = next(free, 0)
+        # The id of pixels that a file leaves unlabelled: a void class, or else an id that `by_id` lacks.
+        voids = [id_ for id_, info in self.by_id.items() if info.kind == Kind.VOID]
+        self.no_data = next(chain(voids, (id_ for id_ in range(MAX_CLASS_ID, 0, -1) if id_ not in self.by_id)), 0)
         self.kinds[self.no_data] = Kind.VOID
         self.by_colour = {info.colour: info.id for info in self.by_id.values() if info.colour}
 

@@ -37,7 +37,7 @@ def levels_of(bands: Bands) -> Levels:
         return Levels(0, 1 if dtype.kind == "b" else 255)
     values = sampled(bands.colours).astype(np.float64).ravel()
     fill = 1e30 if dtype.kind == "f" else np.iinfo(dtype).max
-    values = values[(np.abs(values) < fill) & (values != bands.no_data)]  # nor NaN
+    values = values[(np.abs(values) < fill) & (values != bands.no_data) & (values != 65_535)]  # nor NaN
     values = values[(values >= 0) | (values > values.min(initial=0))]  # such as −9999
     sizes = np.abs(values) if values.size else np.zeros(1)
     peak = sizes[sizes <= 2 * np.quantile(sizes, 0.999, method="lower")].max()

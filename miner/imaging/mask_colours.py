@@ -31,10 +31,12 @@ def decode_classes(data: bytes, classes: ClassTable, voc: bool = False) -> np.nd
     palette = _GREYS if voc and len(mask.palette) == len(_VOC) else mask.palette or _GREYS
     if mask.unlabelled is None:
         return _ids(mask.values, palette, classes)
-    ids = np.full(mask.unlabelled.shape, classes.no_data, np.uint16)
-    if not mask.unlabelled.all():  # what lies under the unlabelled pixels must not count
-        labelled = mask.values[np.unravel_index(mask.unlabelled.argmin(), ids.shape)]
-        np.copyto(ids, _ids(mask.filled(labelled), palette, classes), where=~mask.unlabelled)
+    if mask.unlabelled.all():
+        return np.full(mask.unlabelled.shape, classes.no_data, np.uint16)
+    labelled = mask.values[np.unravel_index(mask.unlabelled.argmin(), mask.unlabelled.shape)]
+    ids = _ids(mask.filled(labelled), palette, classes)  # what lies under the unlabelled pixels must not count
+    ids = ids.astype(np.uint16, copy=False) if classes.no_data > 255 else ids
+    np.copyto(ids, classes.no_data, where=mask.unlabelled)
     return ids
 
 

@@ -4,6 +4,7 @@ import io
 import math
 import zipfile
 import zlib
+from functools import reduce
 from tokenize import TokenError
 from typing import IO, NamedTuple
 
@@ -45,7 +46,9 @@ def read_mask(data: bytes, binary: bool = False) -> MaskPixels:
     if data.startswith(SIGNATURE) and (pixels := decode_flat_png(data)) is not None:
         palette, alphas = _png_palette(data), early_chunk(data, b"tRNS")
         clear = [index for index, alpha in enumerate(alphas) if not alpha] if palette else list(alphas[1:2])
-        return MaskPixels(pixels, palette, _if_any(np.isin(pixels, clear, kind="sort")) if clear else None)
+        return MaskPixels(
+            pixels, palette, _if_any(reduce(np.logical_or, (pixels == one for one in clear))) if clear else None
+        )
     if data.startswith((b"\x93NUMPY", b"PK")):
         return _of_numbers(_read_array(data))
     with open_tiff(file := io.BytesIO(data), Reason.UNREADABLE_MASK) as tiff:
@@ -84,11 +87,10 @@ def _of_image(image: ImageFile, data: bytes, binary: bool) -> MaskPixels:
         pixels = np.asarray(shown)
         return _with_alpha(_of_numbers(pixels[..., :-1])._replace(palette=palette), pixels[..., -1], binary)
     mask = _of_numbers(np.asarray(shown if shown.mode == "RGB" or len(shown.getbands()) == 1 else shown.convert("RGB")))
-    if (key := shown.info.get("transparency")) is not None:  # one value, or an alpha for each index
-        clear = (
-            mask.values == key if shown.mode.startswith("I") else np.asarray(shown.convert("RGBA").getchannel(3)) == 0
-        )
-        mask = mask._replace(unlabelled=_if_any(clear))
+    if shown.mode.startswith("I") and "transparency" in shown.info:  # too deep for `convert`
+        mask = mask._replace(unlabelled=_if_any(mask.values == shown.info["transparency"]))
+    elif shown.has_transparency_data:
+        mask = mask._replace(unlabelled=_if_any(np.asarray(shown.convert("RGBA").getchannel("A")) == 0))
     return mask._replace(palette=palette or mask.palette)
 
 

@@ -66,10 +66,7 @@ def _best_endings(photos: Keyed, masks: Keyed, least: float) -> _Endings | None:
     stems = sorted(known)
     votes = Counter(one for mask in spread(sorted(_stems(masks)), 301) for one in _guesses(mask, stems, known))
     counts = {one: _matches(photos, masks, *one) for one, _ in votes.most_common(12)}
-    # One pair whose names differ only in a number is two neighbours, not a photo and its mask.
-    good = [
-        one for one, count in counts.items() if count >= max(least, 1 if re.search(r"[^\W\d_]|^$", "".join(one)) else 2)
-    ]
+    good = [one for one, count in counts.items() if count >= max(least, 1 if all(map(_is_word, one)) else 2)]
     if not good:
         return None
     best = max(good, key=lambda one: (one.rank(), counts[one], -len("".join(one))))
@@ -84,6 +81,11 @@ def _best_endings(photos: Keyed, masks: Keyed, least: float) -> _Endings | None:
                     f"Choose with a pattern, such as --{option} '{pattern}'."
                 )
     return best
+
+
+def _is_word(ending: str) -> bool:
+    """Only such an ending is believed of a single pair: sea is not the photo of seal, nor p_1 of p_2."""
+    return not ending or bool(role_of(ending) or re.match(r"[ _.-].*[^\W\d_]", ending))
 
 
 def _guesses(mask: str, stems: list[str], known: set[str]) -> set[_Endings]:
@@ -116,9 +118,10 @@ def separated(files: Keyed) -> tuple[Keyed, Keyed]:
     masks = [one for one in exact if role_of(stem_of(one[0])) == Role.MASK]
     if not (0 < len(masks) < len(files) and max(_flatness(file) for _, file in spread(masks, 3)) >= _FLAT / 2):
         masks = _flat_groups(exact, len(files)) or [one for one in files if role_of(stem_of(one[0])) == Role.MASK]
-    taken = {file for _, file in masks}
+    previews = [one for one in files if is_for_show(one[0]) and Role.MASK in map(role_of, words_in(stem_of(one[0])))]
+    taken = {file for _, file in masks + previews}
     photos = [one for one in files if one[1] not in taken and os.path.splitext(one[1].name)[1].lower() in SUFFIXES]
-    return photos, masks if photos else []
+    return photos, ([one for one in masks if not is_for_show(stem_of(one[0]))] or masks) if photos else []
 
 
 def _flat_groups(files: Keyed, total: int) -> Keyed:

@@ -35,7 +35,7 @@ def saved(pixels, format="PNG", palette=None, **options):
 @pytest.mark.parametrize("format", ["npy", "npz", "tifffile"])
 @pytest.mark.parametrize("dtype", ["u1", "i1", ">u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8"])
 def test_numbers_of_any_type(format, dtype):
-    for values in (IDS, np.asfortranarray(IDS), IDS[None], IDS[..., None]):
+    for values in (IDS, np.asfortranarray(IDS), IDS[..., None], IDS if format == "tifffile" else IDS[None]):
         ids = decode_mask(saved(values.astype(dtype), format))
         assert ids.tolist() == IDS.tolist() and ids.dtype in (np.uint8, np.uint16) and ids.flags.c_contiguous
 

@@ -54,7 +54,12 @@ def mined(tmp_path_factory):
     """Mine with no descriptions. The run also has `rows`: its scores by id."""
 
     def mined(source, **options):
-        options = {"annotator": "none", "workers": 1, "out": tmp_path_factory.mktemp("run")} | options
+        options = {
+            "annotator": "none",
+            "recipe": "paper",
+            "workers": 1,
+            "out": tmp_path_factory.mktemp("run"),
+        } | options
         run = Run(mine(source, **options).run)
         run.rows = {row.pop("id"): row for row in run.scores().to_pylist()}
         return run

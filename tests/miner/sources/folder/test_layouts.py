@@ -37,7 +37,7 @@ LAYOUTS = [
     ("val/{}.jpg", "valannot/{}.png", "{}"),
     ("ds/img/{}.jpg", "ds/masks_machine/{}.png", "{}", "ds/masks_human/{}.png", "ds/masks_instances/{}.png"),
     ("Tile {}/images/part.jpg", "Tile {}/masks/part.png", "Tile {}/part"),
-    ("Val/Urban/images_png/{}.png", "Val/Urban/masks_png/{}.png", "{}", "Train/Rural/images_png/z.png", "Train/Rural/masks_png/z.png"),
+    ("Val/Urban/images_png/{}.png", "Val/Urban/masks_png/{}.png", "{}", "Train/R/images/z.png", "Train/R/masks/z.png"),
     ("site{}/images/val/a.jpg", "site{}/masks/val/a.png", "site{}/a", "site1/images/train/z.jpg"),
     ("img_dir/val/{}.jpg", "ann_dir/val/{}.png", "{}", "img_dir/train/z.jpg", "ann_dir/train/z.png"),
 ]  # fmt: skip
@@ -75,7 +75,7 @@ def test_no_file_is_its_own_mask(put, listed, scene, table, labels, mask, option
     put(f"c/{mask}", scene)
     Path("link").symlink_to("c/v")
     corpus = listed(classes=table, **options)
-    assert (corpus.labels, corpus.items[0].photo.name) == ({"a": labels}, "v/a.png")
+    assert (corpus.labels, corpus.items[0].photo.read()) == ({"a": labels}, Path("c/v/a.png").read_bytes())
 
 
 def test_names_that_only_look_alike_do_not_pair(put, listed, scene, table):

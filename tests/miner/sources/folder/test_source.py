@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
+from detecture.miner import draft_classes
 from detecture.miner.samples import pixels_of
+from detecture.miner.sources import list_source
+from detecture.miner.stages.recipe import load_recipe
 from detecture.schemas import DetectureError
 from tests.support import GRASS, PERSON, SKY, TREE
 
@@ -243,3 +246,13 @@ def test_real_exports_of_labelme_and_cvat(data, mined, put):
 def test_coco_stuffs_list_is_not_read_off_by_one(data, mined):
     with pytest.raises(DetectureError, match="source coco"):
         mined("folder", root=data / "coco-stuff")
+
+
+@pytest.mark.parametrize("name", ["steel", "aerial"])
+def test_real_colour_masks_drafted_from_nothing_keep_each_colour_apart(data, name):
+    root = data / name / "examples"
+    corpus = list_source("folder", load_recipe(), root=root, classes=draft_classes(root=root, limit=4).out)
+    colours = np.array([corpus.classes.by_id[id_].colour for id_ in sorted(corpus.classes.by_id)])
+    for item in corpus.items[:4]:  # in aerial, two are palettes in different orders
+        shown = np.asarray(Image.open(root / item.mask.name).convert("RGB"))
+        assert (colours[item.mask.read() - min(corpus.classes.by_id)] == shown).all()
