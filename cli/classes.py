@@ -2,7 +2,7 @@
 
 import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -31,25 +31,28 @@ def classes(
     """Draft a corpus's table of classes, to edit and pass to `mine --classes`."""
     from detecture import miner
 
-    report = miner.draft_classes(
-        source,
-        out=out,
-        limit=limit,
-        root=root,
-        split=split,
-        classes=classes,
-        images=images,
-        masks=masks,
-        void=void or None,
-        annotations=annotations or None,
-        photo_column=photo_column,
-        mask_column=mask_column,
-    )
-    show(report, as_json, _summary)
+    options: dict[str, Any] = {
+        "root": root,
+        "split": split,
+        "images": images,
+        "masks": masks,
+        "void": void or None,
+        "annotations": annotations or None,
+        "photo_column": photo_column,
+        "mask_column": mask_column,
+    }
+    report = miner.draft_classes(source, out=out, limit=limit, classes=classes, **options)
+    words = [
+        word
+        for name, given in (options | {"classes": report.out}).items()
+        for value in (given if isinstance(given, list) else [] if given is None else [given])
+        for word in (f"--{name.replace('_', '-')}", str(value))
+    ]
+    show(report, as_json, lambda report: _summary(report, ["mine", source, *words]))
 
 
-def _summary(report: "DraftReport") -> str:
-    from detecture.miner.support.text import counted
+def _summary(report: "DraftReport", next_command: list[str]) -> str:
+    from detecture.miner.support.text import command, counted
 
     lines = [f"{report.out}: the classes of {counted(report.masks, 'mask')}", ""]
     lines += [f"  {kind:<10}{count:>7,}" for kind, count in report.kinds.items() if count]
@@ -58,4 +61,4 @@ def _summary(report: "DraftReport") -> str:
     if report.unknown:
         names = ", ".join(report.unknown[:30]) + (", …" if len(report.unknown) > 30 else "")
         lines += ["", textwrap.fill(f"Fill in the kind (texture, object, ambiguous or void) of: {names}", 100)]
-    return "\n".join([*lines, "", f"Check the kinds, then mine with the same options and --classes {report.out}"])
+    return "\n".join([*lines, "", f"Check the kinds, then: {command(*next_command)}"])

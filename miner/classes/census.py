@@ -41,12 +41,14 @@ class Tally:
 
 class Census:
     def __init__(self, classes: ClassTable) -> None:
-        self._classes = classes
+        self._classes = self._coloured = classes
         self._is_listed = any(info.kind != Kind.VOID for info in classes.by_id.values())
         self._tallies: dict[_Seen, Tally] = defaultdict(Tally)
         self._colours: set[Colour | None] = set()
 
     def add(self, mask: Mask, id_: str) -> None:
+        if isinstance(mask, ClassMask) and mask.order is not None and not mask.voc and self._is_listed:
+            self._coloured = mask.classes  # it has the colours of the usual palette, which the draft must then state
         for seen, share in self._shares(mask).items():
             self._tallies[seen].add(Tally(1, share, (share % 1, id_)))
             self._colours.add(seen.colour)
@@ -64,7 +66,7 @@ class Census:
         except UnknownColour:
             if not isinstance(mask, ClassMask):
                 raise
-            self._classes = mask.classes  # it may have a palette's colours, which must then be stated too
+            self._coloured = mask.classes
         pixels = read_mask(mask.file.read())
         areas, size = _areas(pixels.values, pixels.unlabelled), len(pixels.values) * pixels.values.shape[1]
         if pixels.values.ndim == 3:
@@ -74,20 +76,20 @@ class Census:
 
     def rows(self) -> list[tuple[ClassInfo, Tally]]:
         """Every listed class and every class found, each once."""
-        by_id, ids = dict(self._classes.by_id), self._ids_of_colours()
+        by_id, ids = {id_: self._coloured.by_id[id_] for id_ in self._classes.by_id}, self._ids_of_colours()
         tallies: dict[int, Tally] = defaultdict(Tally)
         for (value, colour), tally in self._tallies.items():
             shown = colour or (value or 0,) * 3  # a colour mask that has only greys may be saved as grey
             id_ = ids[shown] if colour or (shown in ids and not self._is_listed) else value or 0
             if id_ in by_id or id_ != self._classes.no_data:
-                info = by_id.get(id_, ClassInfo(id_, None, Kind.UNKNOWN))
+                info = by_id.get(id_) or self._coloured.by_id.get(id_, ClassInfo(id_, None, Kind.UNKNOWN))
                 by_id[id_] = info._replace(colour=colour or info.colour)
                 tallies[id_].add(tally)
         return [(by_id[id_], tallies[id_]) for id_ in sorted(by_id)]
 
     def _ids_of_colours(self) -> dict[Colour, int]:
         """A colour's id is the table's; or its index, if all palettes agree; or its grey, if all are greys; or new."""
-        ids, taken = dict(self._classes.by_colour), set(self._classes.by_id)
+        ids, taken = dict(self._coloured.by_colour), set(self._coloured.by_id)
         new = sorted(colour for colour in self._colours if colour and colour not in ids)
         indexed = {(value, colour) for value, colour in self._tallies if colour and value is not None}
         if not self._is_listed:

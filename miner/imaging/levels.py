@@ -47,7 +47,7 @@ def levels_of(bands: Bands) -> Levels:
 
 def _white_above(peak: float, is_float: bool) -> float:
     peak /= 1.25 if is_float else 1  # arithmetic on floats overshoots white
-    if is_float and (peak == 0 or 1 / 64 < peak <= 1):
+    if is_float and (peak <= 0 or 1 / 64 < peak <= 1):
         return 1
     if (is_float and peak <= _SMALL) or peak > _CAMERA_WHITES[-1]:
         return float(2 ** np.ceil(np.log2(peak)))
@@ -61,7 +61,11 @@ def sampled(values: np.ndarray) -> np.ndarray:
 
 
 def opaque_value(alpha: np.ndarray) -> float:
-    return float(np.iinfo(alpha.dtype).max) if alpha.dtype.kind == "u" else levels_of(Bands(alpha[..., None])).white
+    return (
+        1
+        if alpha.dtype.kind == "b"
+        else _white_above(float(np.nan_to_num(sampled(alpha)).max()), alpha.dtype.kind == "f")
+    )
 
 
 def rgb_of(picture: Bands | np.ndarray, of_set: Levels | None = None) -> np.ndarray:

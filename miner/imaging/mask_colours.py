@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from detecture.miner.classes import ClassTable, Colour, Kind
+from detecture.miner.classes import ClassInfo, ClassTable, Colour, Kind
 
 from .legend import Legend, UnknownColour, ids_of_colours, ids_of_greys
 from .mask_files import BLACK_AND_WHITE, read_mask
@@ -51,10 +51,14 @@ def painted(classes: ClassTable, palettes: Sequence[bytes], voc: bool = False) -
     usual = max(counts, key=lambda one: sum(counts[start] for start in counts if one.startswith(start)), default=_VOC)
     if voc and len(counts) > 1 and set(colours_in(usual)) <= set(colours_in(_VOC)):
         usual = _VOC
-    colours = {id_: colour for id_, colour in enumerate(colours_in(usual)) if id_ in classes.by_id}
-    repeats = Counter(colours.values())
-    own = {id_: colour for id_, colour in colours.items() if repeats[colour] == 1}
-    return ClassTable(info._replace(colour=own.get(id_)) for id_, info in classes.by_id.items())
+    colours = colours_in(usual)
+    repeats = Counter(colour for id_, colour in enumerate(colours) if id_ in classes.by_id)
+    shown = dict(classes.by_id)
+    for id_, colour in enumerate(colours):  # unlisted indices too, so that they are reported as the ids that they are
+        if repeats[colour] == (id_ in classes.by_id):
+            shown[id_] = shown.get(id_, ClassInfo(id_, None, Kind.UNKNOWN))._replace(colour=colour)
+            repeats[colour] = 2
+    return ClassTable(shown.values())
 
 
 def colours_in(palette: bytes) -> list[Colour]:

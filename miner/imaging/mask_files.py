@@ -19,7 +19,8 @@ from .photos import SUFFIXES, has_deep_values, open_image, upright
 from .rejection import Reason, Unusable, check_size
 from .tiff import open_tiff
 
-MASK_SUFFIXES = SUFFIXES | {".npy", ".npz"}
+ARRAY_SUFFIXES = ".npy", ".npz"
+MASK_SUFFIXES = SUFFIXES.union(ARRAY_SUFFIXES)
 BLACK_AND_WHITE = bytes(3) + b"\xff" * 3  # the palette of a mask with one bit a pixel
 _PNG_TYPE, _PNG_PALETTE = 25, b"\x03"  # where its header states the colour type, and the type that has a palette
 _RGB_PNG = b"\x08\x02"  # the depth and colour type

@@ -15,8 +15,8 @@ from .tiff import open_tiff
 T = TypeVar("T")
 Opener = Callable[[], IO[bytes]]
 _PEEKED = 32  # headers, which tell whether a set has deep photos at all
-_MEASURED = 64  # photos of each form
-_MEASURED_BYTES = 1 << 29
+_MEASURED = 256  # photos of each form
+_MEASURED_BYTES = 1 << 28
 
 
 def spread(things: Sequence[T], most: int) -> Sequence[T]:
@@ -51,7 +51,7 @@ def _deep_form(photo: Opener) -> str | None:
 def _shared_levels(photos: Sequence[Opener], form: str) -> Levels | None:
     measured, size = [], 0
     some = spread(photos, _MEASURED)
-    for photo in [*some[::8], *(one for number, one in enumerate(some) if number % 8)]:  # spread, however few are read
+    for photo in [one for first in range(16) for one in some[first::16]]:  # spread, however few are read
         with suppress(Unusable, OSError), photo() as file:
             if size < _MEASURED_BYTES and (bands := read_bands(file.read())):
                 measured.append(levels_of(bands))

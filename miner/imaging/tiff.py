@@ -122,10 +122,10 @@ def _first_picture(opened: Any) -> Tiff | None:
 
 
 def _is_alpha(band: np.ndarray) -> bool:
-    """Writers tag any fourth band as alpha, infrared too. In a true one, much of what shows is opaque."""
+    """Writers tag any fourth band as alpha, infrared too. In a true one, most of what shows is opaque."""
     values = sampled(band)
     shown = values[values > 0]
-    return not shown.size or bool(np.mean(shown >= 0.98 * opaque_value(band)) >= 0.25)
+    return not shown.size or bool(np.mean(shown >= 0.98 * opaque_value(band)) >= 0.6)
 
 
 def turned(pixels: np.ndarray, orientation: int) -> np.ndarray:

@@ -88,7 +88,7 @@ def open_corpus(
     local = folder.resolve() if folder.exists() else None
     if not local and not re.fullmatch(r"\w[\w.-]*/[\w.-]+(:[\w.-]+)?", folder.as_posix()):
         raise DetectureError(f"{root} is neither a folder nor a Hub id such as owner/name.")
-    own = listed_classes([Place(Tree(local))], classes) if local and local.is_dir() else []
+    own = listed_classes([[Place(Tree(local))]], classes) if local and local.is_dir() else []
     table = choose_classes(own, classes, void)
     loaded = _load(local, folder.as_posix())
     spelt, split = choose_split(list(loaded) if isinstance(loaded, dict) else [], split, root)
@@ -109,6 +109,8 @@ def open_corpus(
     items = [Item(id_, Cell(cell.row, photos), as_mask(cell)) for id_, cell in zip(ids, cells, strict=True)]
     settings = {"photo_column": photo_column, "mask_column": mask_column, "dataset": None if local else str(root)}
     terms = terms_of_dataset(dataset.info.dataset_name if local else str(root)) or likely_terms(_names(photos))
+    if "scene_category" in dataset.column_names:  # scene_parse_150's own column; its photos keep no names
+        terms = "ade20k"
     layout = f"photos in the column {photo_column} and masks in {mask_column}"
     return Corpus(items, table, split, local, terms=terms, settings=settings, layout=layout)
 

@@ -20,7 +20,7 @@ _COCO_NUMBER = re.compile(r"(?:^|/)000000([0-5]\d{5})(?!\d)", re.MULTILINE)
 _DATASETS = {
     "ade20k": r"ade.?20k|ade.?challenge|scene.?pars",
     "cityscapes": "cityscapes",
-    "coco": r"(\b|_|ms)coco(\b|_|\d|stuff)",
+    "coco": r"(^|/)(ms.?)?coco(\b|_|\d|stuff)",
 }
 
 

@@ -9,6 +9,8 @@ from typing import NamedTuple
 from detecture.miner.imaging.photos import SUFFIXES
 from detecture.miner.sources.corpus import clean_id, keyed
 from detecture.miner.sources.tree import File, Tree
+from detecture.miner.support.progress import say
+from detecture.miner.support.text import counted
 from detecture.schemas.folders import is_output_folder
 
 from .splits import SPLIT, choose_split
@@ -34,6 +36,9 @@ class Place(NamedTuple):
     def folders(self) -> list["Place"]:
         """Less those that hold our own outputs."""
         return [place for place in map(self.below, self.tree.folders(self.folder)) if not place._is_output()]
+
+    def above(self) -> "Place":
+        return Place(self.tree, self.folder.rpartition("/")[0])
 
     def below(self, name: str) -> "Place":
         return Place(self.tree, f"{self.folder}/{name}" if self.folder else name)
@@ -100,14 +105,19 @@ def split_in(place: Place | None) -> str | None:
 
 
 def split_first(files: Keyed) -> Keyed:
-    """Keys with their split's folder in front, wherever it stood."""
-
-    def moved(key: str) -> str:
+    """Keys with their split's folder in front, wherever it stood. Where most have one, the rest are left out."""
+    moved, strays = [], []
+    for key, file in files:
         parts = key.split("/")
-        at = next((at for at, folder in enumerate(parts[:-1]) if SPLIT.fullmatch(folder)), 0)
-        return "/".join([parts.pop(at), *parts])
-
-    return [(moved(key), file) for key, file in files]
+        if (at := next((at for at, folder in enumerate(parts[:-1]) if SPLIT.fullmatch(folder)), None)) is None:
+            strays.append(file.name)
+        else:
+            moved.append(("/".join([parts.pop(at), *parts]), file))
+    if len(moved) <= len(strays):
+        return files
+    if strays:
+        say(f"Left out, as in no split's folder: {counted(len(strays), 'file')}, such as {strays[0]}.")
+    return moved
 
 
 def one_split(sides: Sequence[Keyed], wanted: str | None, where: object) -> tuple[list[Keyed], str]:

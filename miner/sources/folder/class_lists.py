@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 from fnmatch import filter as matching
+from functools import cache
 from pathlib import Path
 
 from detecture.miner.classes import MAX_CLASS_ID, ClassInfo, Kind
@@ -11,11 +12,12 @@ from detecture.miner.kinds import name_key, named_class
 from detecture.miner.sources.corpus import clean_id, stem_of
 from detecture.miner.sources.files.places import Place
 from detecture.miner.support.progress import say
+from detecture.schemas import DetectureError
 
-TOOLS_LISTS = ("labelmap.txt", "class_names.txt", "label_colors.txt", "id2label.json", "class_dict.csv")
+_TOOLS_LISTS = ("labelmap.txt", "class_names.txt", "label_colors.txt", "id2label.json", "class_dict.csv")
 _LISTS = (
     "classes.csv",
-    *TOOLS_LISTS,
+    *_TOOLS_LISTS,
     *("objectinfo150.txt", "classes.txt", "labels.txt", "_classes.csv", "label_names.txt", "*colormap*.txt"),
     *("obj_class_to_machine_color.json", "taxonomy.json", "classes.json"),
 )
@@ -32,16 +34,32 @@ _CITYSCAPES = (
 _CITYSCAPES_TRAINED = (7, 8, 11, 12, 13, 17, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 31, 32, 33)
 
 
-def listed_classes(folders: Iterable[Place], table: str | Path | None, first: Sequence[str] = ()) -> list[ClassInfo]:
-    """The classes of the list in one of these folders. The user's `table` amends only a tool's own, or the `first`."""
-    for folder in folders:
-        children = {name.lower(): name for name in folder.children()}
-        for pattern in (*first, *(TOOLS_LISTS if table else _LISTS)):
-            for found in (folder.below(children[name]) for name in matching(children, pattern)):
-                if not table:
-                    say(f"Classes: {found}.")
-                return parse_classes(found.file().read(), str(found))
-    return []
+def listed_classes(
+    searches: Iterable[Iterable[Place]], table: str | Path | None, first: Sequence[str] = ()
+) -> list[ClassInfo]:
+    """The classes of the first list that each search finds in its folders; all must agree.
+
+    The user's `table` amends only a tool's own list, or one with a name among the `first`.
+    """
+
+    @cache
+    def list_in(folder: Place) -> Place | None:
+        names = {name.lower(): name for name in folder.children() if not name.endswith((".png", ".jpg"))}
+        found = (
+            name for pattern in (*first, *(_TOOLS_LISTS if table else _LISTS)) for name in matching(names, pattern)
+        )
+        return next((folder.below(names[name]) for name in found), None)
+
+    places = dict.fromkeys(next(filter(None, map(list_in, folders)), None) for folders in searches)
+    lists = {place: parse_classes(place.file().read(), str(place)) for place in places if place}
+    if not lists:
+        return []
+    (place, classes), *others = lists.items()
+    if other := next((one for one, listed in others if listed != classes), None):
+        raise DetectureError(f"{place} and {other} list different classes. Give --root one of their folders at a time.")
+    if not table:
+        say(f"Classes: {place}.")
+    return classes
 
 
 def numbered(labels: Collection[str], listed: Sequence[ClassInfo]) -> tuple[dict[str, int], int, list[ClassInfo]]:

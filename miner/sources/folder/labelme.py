@@ -72,9 +72,10 @@ def open_drawings(layout: Layout, classes: str | Path | None, void: Sequence[int
     """None if the layout holds no such files. Labels are matched to a table's names, and otherwise numbered from 1."""
     files = layout.masks([".json"])
     if not _are_drawings(files):  # they may lie in a folder of any name
-        files = layout.home.keyed([".json"])
-        if not _are_drawings(files):
+        if not _are_drawings(files := layout.home.keyed([".json"])):
             return None
+        if len({key.partition("/")[0] for key, _ in files}) == 1:
+            files = [(key.split("/", 1)[-1], file) for key, file in files]
     (photos, files), split = one_split([layout.photos(), files], layout.split, layout.home)
     drawings: dict[File, _Drawing | Unusable] = {}
     with progress("Reading shapes", len(files)) as advance:

@@ -1,12 +1,12 @@
 """Where a corpus keeps its photos and its masks."""
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from detecture.miner.imaging.mask_files import MASK_SUFFIXES
-from detecture.miner.imaging.photos import SUFFIXES
+from detecture.miner.imaging.mask_files import ARRAY_SUFFIXES, MASK_SUFFIXES
+from detecture.miner.imaging.photos import LOSSY_SUFFIXES, SUFFIXES
 from detecture.miner.sources.corpus import clean_id
 from detecture.miner.sources.files.places import Keyed, Place, locate, split_first, split_in
 from detecture.miner.sources.files.splits import SPLIT, choose_split
@@ -52,14 +52,17 @@ class Layout(NamedTuple):
         return self._keyed([(part.photos, part.masks) for part in self.parts], SUFFIXES)
 
     def masks(self, suffixes: Collection[str] = MASK_SUFFIXES) -> Keyed:
-        return self._keyed([(part.masks, part.photos) for part in self.parts], suffixes)
+        """Less arrays that have a picture beside them, since tools write both."""
+        files = self._keyed([(part.masks, part.photos) for part in self.parts], suffixes)
+        exact = {key for key, file in files if not file.name.lower().endswith((*ARRAY_SUFFIXES, *LOSSY_SUFFIXES))}
+        return [(key, file) for key, file in files if not (file.name.lower().endswith(ARRAY_SUFFIXES) and key in exact)]
 
-    def folders_above(self, file: File) -> Iterator[Place]:
-        """Where a list of classes may lie: the home and the top, and then from a mask's folder up to the root."""
-        yield from dict.fromkeys((self.home, self.top))
-        if file.root == str(self.top.tree.path):
-            folders = file.name.split("/")
-            yield from (Place(self.top.tree, "/".join(folders[:depth])) for depth in reversed(range(len(folders))))
+    def folders_above(self, masks: Iterable[File]) -> Iterator[list[Place]]:
+        """For each folder of masks, where its list of classes may lie: the home, the top, and then upwards from it."""
+        tree = self.top.tree
+        for root, folder in dict.fromkeys((file.root, file.name.rpartition("/")[0]) for file in masks):
+            names = folder.split("/") if root == str(tree.path) else []
+            yield [self.home, self.top, *(Place(tree, "/".join(names[:depth])) for depth in range(len(names), -1, -1))]
 
     def _keyed(self, places: list[tuple[Place, Place]], suffixes: Collection[str]) -> Keyed:
         """No file is on both sides: where one folder lies in the other, the inner one keeps its files."""
@@ -133,9 +136,17 @@ def _parts(place: Place, name: str, images: str | Path | None, masks: str | Path
     """Those of this folder, or else those of each folder in it."""
     if found := _sides(place, images, masks):
         yield from (part._replace(name=f"{name}/{part.name}".strip("/")) for part in found)
-    elif name.count("/") < _DEEPEST:
+    elif name.count("/") < _DEEPEST and (images or masks or not _has_drawings(place)):
         for folder in place.folders():
             yield from _parts(folder, f"{name}/{folder.name}", images, masks)
+
+
+def _has_drawings(place: Place) -> bool:
+    """LabelMe's files beside their photos come before any copy in another layout that lies below them."""
+    names = [os.path.splitext(name) for name in (place.find(*PHOTO_FOLDERS) or place).children()]
+    return not {stem for stem, suffix in names if suffix == ".json"}.isdisjoint(
+        stem for stem, suffix in names if suffix.lower() in SUFFIXES
+    )
 
 
 def _sides(place: Place, images: str | Path | None = None, masks: str | Path | None = None) -> list[Part]:
@@ -149,7 +160,7 @@ def _sides(place: Place, images: str | Path | None = None, masks: str | Path | N
     plain = [folder for folder in place.folders() if not role_of(folder.name)] if labels else []
     namesakes = {less_role(folder.name): folder for folder in [*plain, *photos]}
     if parts := [
-        Part(less_role(one.name), namesakes[less_role(one.name)], one)
+        Part(split_in(one) or less_role(one.name), namesakes[less_role(one.name)], one)
         for one in labels
         if less_role(one.name) in namesakes
     ]:

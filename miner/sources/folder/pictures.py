@@ -50,7 +50,11 @@ def class_masks(files: Sequence[Photo], classes: ClassTable, voc: bool = False) 
     longest = max(palettes, key=len, default=b"")
     if coloured.by_colour and not all(map(longest.startswith, palettes)):
         order = zlib.crc32(repr(coloured.by_colour).encode())
-        colours = ", ".join(f"{id_} is #{bytes(colour).hex()}" for colour, id_ in list(coloured.by_colour.items())[:8])
+        colours = ", ".join(
+            f"{id_} is #{bytes(colour).hex()}"
+            for colour, id_ in list(coloured.by_colour.items())[:8]
+            if id_ in classes.by_id
+        )
         if not voc:
             say(f"The masks' palettes differ, so classes go by colour: {colours}. A table's colours come first.")
     return partial(ClassMask, classes=coloured, voc=voc, order=order)

@@ -71,7 +71,8 @@ def _of_pictures(
     layout: Layout, photos: Keyed, masks: Keyed, classes: str | Path | None, void: Sequence[int]
 ) -> Corpus:
     (photos, masks), split = one_split([photos, masks], layout.split, layout.top)
-    if lists := layout.top.find("ImageSets/Segmentation"):
+    homes = {part.name: layout.top if not part.name else part.masks.above() for part in layout.parts}
+    if lists := {name: found for name, home in homes.items() if (found := home.find("ImageSets/Segmentation"))}:
         photos, masks, split = _listed_split(lists, layout.split, photos, masks)
     name, photo_place, mask_place = layout.parts[0]
     voc = mask_place.name.lower().startswith("segmentationclass")
@@ -87,8 +88,9 @@ def _of_pictures(
 
 
 def _own_classes(layout: Layout, masks: Keyed, table: str | Path | None, voc: bool) -> list[ClassInfo]:
-    first = masks[0][1]
-    if listed := listed_classes([layout.home, layout.top] if table else layout.folders_above(first), table):
+    first, only_top = masks[0][1], table and not layout.parts[0].name
+    searches = [[layout.home, layout.top]] if only_top else layout.folders_above(file for _, file in masks)
+    if listed := listed_classes(searches, table):
         return listed
     if "_gtFine_label" in first.name:
         return cityscapes_classes(first.name)
@@ -99,7 +101,7 @@ def _of_layers(
     layout: Layout, photos: Keyed, layers: list[Layer], table: str | Path | None, void: Sequence[int]
 ) -> Corpus:
     """All splits' labels are numbered together, so that one table suits them all."""
-    listed = read_classes(table) if table else listed_classes(layout.folders_above(layers[0].file), None)
+    listed = read_classes(table) if table else listed_classes(layout.folders_above(one.file for one in layers), None)
     ids, blank, added = numbered({layer.label for layer in layers}, listed)
     (photos, masks), split = one_split([photos, [(one.photo, one.file) for one in layers]], layout.split, layout.top)
     by_file = {layer.file: layer for layer in layers}
@@ -108,14 +110,19 @@ def _of_layers(
     return Corpus(items, classes, split, layout.top.tree.path, layout=f"a mask for each class {layout}")
 
 
-def _listed_split(lists: Place, wanted: str | None, photos: Keyed, masks: Keyed) -> tuple[Keyed, Keyed, str]:
-    """VOC names each split's images in a text file. CVAT calls the only one `default`."""
-    names = [name.removesuffix(".txt") for name in lists.children() if name.endswith(".txt")]
-    chosen, split = choose_split([] if names == ["default"] else names, wanted, lists)
+def _listed_split(lists: dict[str, Place], wanted: str | None, photos: Keyed, masks: Keyed) -> tuple[Keyed, Keyed, str]:
+    """VOC names each split's images in a text file. CVAT calls the only one `default`. `lists` is by part."""
+    names = {
+        name.removesuffix(".txt") for place in lists.values() for name in place.children() if name.endswith(".txt")
+    }
+    chosen, split = choose_split([] if names == {"default"} else names, wanted, next(iter(lists.values())))
     if chosen is None:
         return photos, masks, split
-    lines = lists.below(f"{chosen}.txt").file().read().decode("utf-8-sig", "surrogateescape").splitlines()
-    listed = {clean_id(line.strip()) for line in lines}
+    listed = set()
+    for part, place in lists.items():
+        if found := place.find(f"{chosen}.txt"):
+            lines = found.file().read().decode("utf-8-sig", "surrogateescape").splitlines()
+            listed |= {clean_id(f"{part}/{line.strip()}".lstrip("/")) for line in lines}
     return [one for one in photos if one[0] in listed], [one for one in masks if one[0] in listed], split
 
 

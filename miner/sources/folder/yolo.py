@@ -54,7 +54,7 @@ def open_polygons(layout: Layout, classes: str | Path | None, void: Sequence[int
     texts = [(key, file) for key, file in texts if stem_of(key) in stems or _has_shapes(file)]
     if not any(_has_shapes(file) for _, file in spread(texts, 200)):
         return None
-    folders = list(layout.folders_above(texts[0][1]))
+    folders = layout.folders_above(file for _, file in texts)
     yamls = [name.lower() for name in layout.top.children() if _names_classes(layout, name)]
     own = [*listed_classes(folders, classes, [*_LISTS, *yamls]), named_class(MAX_CLASS_ID, "unlabeled")]
     (photos, texts), split = one_split([split_first(photos), split_first(texts)], layout.split, layout.top)

@@ -31,7 +31,7 @@ def rows_of(path):
 def test_colour_masks_with_no_list_are_drafted_edited_and_mined():
     write_pairs(COLOURS[BANDS], COLOURS[0 * BANDS])
     result = run_miner("classes")
-    assert "#000000, #0000ff, #ff0000" in result.stdout
+    assert "#000000, #0000ff, #ff0000" in result.stdout and "mine folder --classes classes.csv" in result.stdout
     assert rows_of("classes.csv") == [
         ["0", "", "", "#000000", "2", "66.67", "0"],
         ["1", "", "", "#0000ff", "1", "16.67", "0"],
@@ -94,3 +94,13 @@ def test_each_colour_is_one_class_however_the_masks_store_it(second, ids):
     assert rows == {"#000000": (ids[0], "3"), "#ff0000": (ids[1], "2"), "#0000ff": (ids[2], "2")}
     masks = [item.mask.read() for item in list_source("folder", load_recipe()).items]
     assert (masks[0] == masks[1]).all() and (masks[2] == ids[0]).all()
+
+
+def test_a_list_without_colours_gains_those_of_the_usual_palette_where_palettes_differ():
+    write_pairs(BANDS, BANDS, BANDS)
+    for number, order in enumerate([[2, 0, 1], [0, 1, 2], [0, 1, 2]]):
+        paletted(BANDS, order).save(f"masks/{number}.png")
+    Path("classes.txt").write_text("sky\ntree")
+    draft_classes()
+    rows = [(row[1], row[3], row[4]) for row in rows_of("classes.csv")]
+    assert rows == [("sky", "#000000", "3"), ("tree", "#ff0000", "3"), ("", "#0000ff", "3")]

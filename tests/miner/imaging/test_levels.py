@@ -135,3 +135,22 @@ def test_heic_is_read_upright_and_stored_without_its_tags():
 def test_a_refusal_names_its_cause_from_the_header(content, cause):
     with pytest.raises(Unusable, match=cause):
         read_header(io.BytesIO(content))
+
+
+@pytest.mark.parametrize(
+    "mode, compression",
+    [
+        ("1", "group4"),
+        ("1", "group3"),
+        ("1", "raw"),
+        ("L", "packbits"),
+        ("LA", "tiff_lzw"),
+        ("RGB", "jpeg"),
+        ("CMYK", "raw"),
+        ("P", "raw"),
+        ("YCbCr", "jpeg"),
+    ],
+)
+def test_ordinary_tiffs_look_as_pillow_shows_them(mode, compression):
+    Image.fromarray(PHOTO).convert(mode).save(file := io.BytesIO(), "TIFF", compression=compression)
+    assert error(file.getvalue(), np.asarray(Image.open(file).convert("RGB"))).max() <= 1

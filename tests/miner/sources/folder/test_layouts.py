@@ -203,3 +203,27 @@ def test_deep_photos_share_a_scale_that_is_in_their_stamps_and_not_the_settings(
     assert before.settings == after.settings and before.items[0].photo.stamp(True) != after.items[1].photo.stamp(True)
     means = {one.id: pixels_of(one)[0].mean() for one in mined("folder", root="c", classes=table).all_samples()}
     assert means == pytest.approx({"bright": grey.mean(), "dark": grey.mean() / 8}, abs=1)
+
+
+def test_each_split_of_one_folder_has_its_list_and_a_stray_file_mixes_none(put, listed, scene, table, labels, capsys):
+    for split in ("train", "valid"):
+        put(f"c/{split}/{split}.jpg")
+        put(f"c/{split}/{split}_mask.png", scene)
+        put(f"c/{split}/_classes.csv", table.read_text())
+    put("c/cover.jpg")
+    assert listed().labels == {"valid": labels}
+    assert "in no split's folder: 1 file, such as cover.jpg" in capsys.readouterr().err
+
+
+def test_several_exports_keep_their_splits_and_must_agree_on_their_classes(put, listed):
+    for task in ("one", "two"):
+        for split in ("train", "val"):
+            put(f"c/{task}/JPEGImages/{task}{split}.jpg")
+            put(f"c/{task}/SegmentationClass/{task}{split}.png", np.array([[1]], np.uint8))
+            put(f"c/{task}/SegmentationClass/{task}{split}.npy", b"the same mask")
+            put(f"c/{task}/ImageSets/Segmentation/{split}.txt", f"{task}{split}")
+        put(f"c/{task}/class_names.txt", "_background_\nsky\ntree")
+    assert listed().labels == {"oneval": [["sky"]], "twoval": [["sky"]]}
+    put("c/two/class_names.txt", "_background_\ntree\nsky")
+    with pytest.raises(DetectureError, match="list different classes"):
+        listed()

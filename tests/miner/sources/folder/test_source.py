@@ -139,9 +139,11 @@ def test_a_class_of_unknown_kind_is_named(put, mined, scene, table, capsys):
     assert "No kind is known for skylight" in capsys.readouterr().err
 
 
-def test_a_list_that_is_off_by_one_is_refused(put, mined, scene):
+@pytest.mark.parametrize("with_palette", [False, True])
+def test_a_list_that_is_off_by_one_is_refused(put, mined, scene, with_palette):
+    ids = np.digitize(scene, [1, 4, 6]).astype(np.uint8)
     put("images/a.jpg")
-    put("masks/a.png", np.digitize(scene, [1, 4, 6]).astype(np.uint8))
+    put("masks/a.png", paletted(ids, COLOURS[:4]) if with_palette else ids)
     put("classes.txt", "sky\ntree\ngrass\n")
     with pytest.raises(DetectureError, match=r"run from 0 to 2, but masks/a\.png holds 3"):
         mined("folder")
