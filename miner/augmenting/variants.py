@@ -150,6 +150,11 @@ class VariantMaker:
         made = make_sample(variant.id, image, labels, score=sample.score, base_id=sample.base_id)
         return MinedImage(row | {"id": variant.id, "accepted": True, "reason": None}, made, self.key(variant, True))
 
+    def shows_the_same(self, old: MinedImage, new: MinedImage) -> bool:
+        """Version 1 has no keys, and blended a little otherwise. Its variants stay while their regions do."""
+        regions = [image.sample and image.sample.regions for image in (old, new)]
+        return old.key in (None, new.key) and regions[0] == regions[1]
+
     def judged(self, row: Row) -> Row:
         return row
 

@@ -11,7 +11,7 @@ from detecture.miner.classes import ClassTable
 from detecture.miner.imaging.masks import align
 from detecture.miner.imaging.photos import Header, clean_photo, read_header
 from detecture.miner.imaging.rejection import Reason, Unusable
-from detecture.miner.samples import make_sample
+from detecture.miner.samples import make_sample, pixels_of
 from detecture.miner.sources.corpus import Corpus, Item, Mask, Photo, clean_id
 from detecture.miner.stages.recipe import Accept
 from detecture.miner.stages.scoring import Scored, shortfall
@@ -43,13 +43,12 @@ class CorpusMaker:
     judge: Judge
     accept: Accept
     score_only: bool
-    predicted: bool  # the masks are made from the upright photos
+    upright_masks: bool
     _last: _ScoredMask | None = None
 
     @classmethod
     def of(cls, corpus: Corpus, judge: Judge, accept: Accept, score_only: bool) -> "CorpusMaker":
-        predicted = corpus.labelled_by == "model"
-        return cls(corpus.root, corpus.shard_size, corpus.classes, judge, accept, score_only, predicted)
+        return cls(corpus.root, corpus.shard_size, corpus.classes, judge, accept, score_only, corpus.upright_masks)
 
     def name(self, item: Item) -> str | None:
         return clean_id(item.photo.name) if item.photo else None
@@ -79,6 +78,13 @@ class CorpusMaker:
         classes = [self.classes.by_id[id_] for id_ in regions.class_ids]
         return MinedImage(row, make_sample(item.id, image, last.labels, classes, row["score"], item.base_id), key)
 
+    def shows_the_same(self, old: MinedImage, new: MinedImage) -> bool:
+        """A photo may be stored in other bytes, as by another release, and still have the same pixels."""
+        if not (old.sample and new.sample) or old.sample.digest == new.sample.digest:
+            return True
+        pixels = zip(pixels_of(old.sample), pixels_of(new.sample), strict=True)
+        return old.sample.regions == new.sample.regions and all(np.array_equal(*pair) for pair in pixels)
+
     def judged(self, row: Row) -> Row:
         if row["score"] is None:
             return row
@@ -90,9 +96,7 @@ class CorpusMaker:
         return not self.score_only and row["score"] is not None and (row["accepted"] or row["score"] >= floor > 0)
 
     def _score(self, mask: Mask, header: Header) -> Scored:
-        if self.predicted:
-            header = Header(header.shape[::-1] if header.orientation >= 5 else header.shape, orientation=1)
-        return self.judge(align(mask.read(), header))
+        return self.judge(align(mask.read(), header, self.upright_masks))
 
 
 def _key(mask_stamp: object, header: Header, photo: Photo | None) -> str:

@@ -34,8 +34,7 @@ class StoredImages:
             if id_ in stored.footer.keys:
                 return maker.key(task, id_ in stored.pictures.places) == stored.footer.keys[id_]
             new, old = maker.make(task), stored.image(id_)  # version 1 has no keys
-            digests = {image.sample.digest for image in (new, old) if image.sample}
-            return new.row["score"] == old.row["score"] and len(digests) <= 1
+            return new.row["score"] == old.row["score"] and maker.shows_the_same(old, new)
         return False
 
 

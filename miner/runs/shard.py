@@ -53,6 +53,9 @@ class Maker(Protocol):
     def make(self, task: Task, with_pictures: bool = False) -> MinedImage:
         """It has pictures if it `wants_pictures`, and also if they are asked for."""
 
+    def shows_the_same(self, old: MinedImage, new: MinedImage) -> bool:
+        """Whether the stored pictures can stay, and with them all that was written about them."""
+
     def judged(self, row: Row) -> Row:
         """A stored row of scores, accepted or rejected as it would be now."""
 
@@ -147,8 +150,12 @@ def _images(
         was_sample = stored.table_of(id_) == SAMPLES or stored.verdicts.get(id_, {}).get("accepted")
         if image and image.key:
             news.mined += 1
-            if has_pictures and _differs(image, stored, shard.maker):
-                changed.append(id_)
+            if has_pictures:
+                old = MinedImage(stored.rows.get(id_, image.row), stored.pictures[id_], stored.footer.keys.get(id_))
+                if is_same := shard.maker.shows_the_same(old, image):
+                    image = image._replace(sample=stored.pictures[id_].replace(score=image.row["score"]))
+                if not is_same or shard.maker.judged(old.row)["accepted"] > image.row["accepted"]:
+                    changed.append(id_)
             yield image
         elif has_pictures:
             kept[id_] = image.row["detail"] if image else GONE
@@ -173,13 +180,6 @@ def _made(shard: Shard, task: Task, with_pictures: bool = False) -> MinedImage:
     except MemoryError:
         reason, detail = Reason.TOO_LARGE, f"{shard.maker.name(task) or task.id}: there is not enough memory for it"
     return MinedImage({"id": task.id, "accepted": False, "reason": reason, "detail": detail})
-
-
-def _differs(new: MinedImage, stored: StoredShard, maker: Maker) -> bool:
-    """Whether a successor has other content, or has lost the acceptance that its predecessor would still have."""
-    old = stored.rows.get(new.row["id"], new.row)
-    was_accepted, old_digest = maker.judged(old)["accepted"], stored.pictures[new.row["id"]].digest
-    return (was_accepted and not new.row["accepted"]) or (new.sample is not None and new.sample.digest != old_digest)
 
 
 def _rejudged(shard: Shard, image: MinedImage) -> MinedImage:

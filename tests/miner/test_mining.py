@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image, JpegImagePlugin
+from PIL import Image
 
 from detecture.miner import explain, export_hf, mine
+from detecture.miner.imaging import jpeg
 from detecture.schemas import DetectureError, Run
 from detecture.schemas.files import sole_writer
 from tests.support import GRASS, PERSON, SKY, banded_mask, contents_of, files_in, write_ade20k
@@ -61,8 +62,8 @@ def test_no_accepted_image_leaves_no_broken_shard(tmp_path):
 
 def test_photos_are_decoded_only_for_samples(tmp_path, monkeypatch):
     corpus = write_ade20k(tmp_path / "corpus", [banded_mask(), banded_mask((SKY, PERSON))])
-    decoded, load = set(), JpegImagePlugin.JpegImageFile.load
-    monkeypatch.setattr(JpegImagePlugin.JpegImageFile, "load", lambda image: decoded.add(id(image)) or load(image))
+    decoded, strip = [], jpeg.without_metadata
+    monkeypatch.setattr(jpeg, "without_metadata", lambda data: decoded.append(data) or strip(data))
     mine("ade20k", root=corpus, score_only=True, out="scores")
     assert not decoded
     mine("ade20k", root=corpus, annotator="none")

@@ -104,6 +104,14 @@ def test_touched_or_copied_files_are_not_mined_again(before, monkeypatch):
     mined(root="copy")
 
 
+def test_a_photo_saved_again_with_the_same_pixels_keeps_its_descriptions(before):
+    photo = Path("c/images/day1/a.jpg")
+    Image.open(photo).save(photo.with_suffix(".png"))
+    photo.unlink()
+    report = mined()
+    assert (report.mined, report.annotation.new) == (1, 0) and samples() == before
+
+
 def test_the_threshold_changes_in_place_and_samples_return_whole_even_without_their_source(before):
     for path in Path("c").rglob("[cd].[jp]*"):
         path.unlink()
