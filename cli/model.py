@@ -1,10 +1,11 @@
 """`detecture`."""
 
+from .descriptions import descriptions
 from .evaluating import evaluate
 from .instances import instances
 from .predicting import predict
 from .shell import make_app
 from .training import import_checkpoint, train
 
-COMMANDS = predict, evaluate, train, import_checkpoint, instances
+COMMANDS = predict, evaluate, descriptions, train, import_checkpoint, instances
 app = make_app("Split photos into textures described in words.", *COMMANDS)
