@@ -3,13 +3,14 @@
 import argparse
 import json
 import random
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from detecture.miner.annotators.choice import AnnotatorRequest
-from detecture.miner.imaging.photos import decode_photo
+from detecture.miner.imaging.photos import decode_photo, encode_png
 from detecture.miner.samples import make_sample
 from detecture.model.descriptions.sentences import embed_sentences
 from detecture.model.evaluation.intervals import bootstrap
@@ -17,11 +18,30 @@ from detecture.model.networks.device import pick_device
 from detecture.model.networks.loading import SMOLVLM
 from detecture.schemas import Annotation, Description, Sample
 from detecture.schemas.scenes import half_of
+from tests.textures import texture
 
 from .measure import DATA, report, run_benchmark
 
 TARGETS = {"measured": 0.5, "vocabulary": 1.2, "vlm": None}
 MOST_WORDS = 15
+# The generated textures, and the words that are right for each.
+RIGHT_WORDS = {
+    "plain": "smooth even",
+    "gradient": "gradient",
+    "clouds": "cloudy|mottled|blotchy",
+    "gloss": "shiny highlights",
+    "stripes": "stripe|lined|band",
+    "checks": "chequered",
+    "grid": "grid|mesh",
+    "honeycomb": "honeycomb",
+    "dots": "dotted",
+    "spots": "spotted|dotted|flecked",
+    "zigzags": "zigzag",
+    "ripples": "ripple|wavy",
+    "swirls": "swirl|curving",
+    "cracks": "cracked",
+    "speckles": "speckled|grainy|flecked",
+}
 
 
 def whole_photo(name: str) -> Sample:
@@ -58,6 +78,14 @@ def compare(kind: str, names: list[str], photos: np.ndarray, person: np.ndarray)
     report("  its longest description", max(lengths), "words", most=MOST_WORDS if TARGETS[kind] else None)
 
 
+def patterns(kind: str, seeds: range) -> None:
+    pictures = {f"{pattern} {seed}": texture(pattern, seed) for pattern in RIGHT_WORDS for seed in seeds}
+    samples = [make_sample(id_, encode_png(one), np.ones(one.shape[:2], np.uint8)) for id_, one in pictures.items()]
+    found = described(kind, samples)
+    wrong = [id_ for id_ in pictures if not re.search(RIGHT_WORDS[id_.split()[0]], found[id_].text)]
+    print(f"  generated textures with a right word: {len(pictures) - len(wrong)} of {len(pictures)}", *wrong, sep="; ")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--half", choices=["tuning", "held-out"], default="held-out")
@@ -72,6 +100,8 @@ def main() -> None:
     print(f"Mean reciprocal rank among {len(names)} photos. The first person: {person.mean():.3f}")
     for kind in options.annotators:
         compare(kind, names[: options.vlm_photos] if kind == "vlm" else names, photos, person)
+        if kind != "vlm":
+            patterns(kind, range(4) if options.half == "tuning" else range(200, 204))
 
 
 if __name__ == "__main__":

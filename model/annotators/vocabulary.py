@@ -29,6 +29,7 @@ PARALLEL = ("banded", "lined", "striped", "grooved", "pleated")  # the patterns 
 # In SigLIP's logits. A general pattern needs the least fit. To be said in place of a group's own patterns, it needs a
 # clear fit that is not far behind the best name's.
 LEAST_FIT, CLEAR_FIT, MOST_BEHIND = 2.6, 4.5, 3.0
+TIE = 1.0  # of two patterns that fit within this, one gives the word and the other the marks
 
 
 class VocabularyAnnotator:
@@ -83,10 +84,11 @@ def _shows_nothing(look: Look) -> bool:
 
 def _close_up(name: str, feels: WordList, seen: Seen, look: Look) -> Description:
     """A material with an evident pattern: "rope, rough braided brown with twisted strands"."""
-    pattern = PATTERNS.best(seen.both)[0]
-    marks, colours = MARKS[pattern], noticed_colours(seen.within, look)
+    fits, colours = PATTERNS.fits(seen.both), noticed_colours(seen.within, look)
+    second, first = fits.argsort()[-2:]
+    pattern, marks = PATTERNS.words[first], MARKS[PATTERNS.words[second if fits[first] - fits[second] < TIE else first]]
     if look.pattern in ("stripes", "bands") and pattern in PARALLEL:
-        marks = f"{look.way} {marks.split()[-1]}"
+        marks = f"{look.way} {MARKS[pattern].split()[-1]}"
     # With no name, the marks stand in for one, and there is no telling how it would feel.
     feel, ending = (feels.best(seen.within)[0], f" with {marks}") if name else ("", "")
     appearances = [

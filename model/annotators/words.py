@@ -97,7 +97,12 @@ ALSO_CALLED: dict[str, list[str]] = _FILE["also_called"]
 MARKS = {word: marks for word, (marks, _) in _FILE["patterns"].items()}
 PATTERNS = WordList(
     {
-        word: (f"a photo of a {word} texture", f"a {word} pattern with {marks}", f"a close-up of {picture}")
+        word: (
+            f"a photo of a {word} texture",
+            f"{word} texture",
+            f"a {word} pattern with {marks}",
+            f"a close-up of {picture}",
+        )
         for word, (marks, picture) in _FILE["patterns"].items()
     }
 )

@@ -8,8 +8,9 @@ import numpy as np
 MOST_COLOURS = 3
 MANY_COLOURS = "multicoloured"
 SHADES = 10  # the pixels are split into this many shades at most
-SAME_COLOUR = 8  # the distance below which two shades are one colour, whatever their names
-LEAST_WEIGHT = 0.15  # of a main colour, against the first
+SAME_COLOUR = 5  # the distance below which two shades are one colour, whatever their names
+LEAST_WEIGHT = 0.2  # of a main colour, against the first
+SHADING_WEIGHT = 0.25  # how much a colour counts that may be mere light and shade
 Palette = dict[str, float]  # how much each colour strikes the eye, the most striking first
 _SCALE = np.array([0.55, 1, 1], np.float32)  # light and shade change a colour less than a tint does
 
@@ -23,40 +24,59 @@ _HUES = (
     (110, ("dark green", "olive green", "pale yellow")),
     (180, ("dark green", "green", "light green")),
     (215, ("dark green", "bluish green", "turquoise blue")),
-    (298, ("dark blue", "blue", "light blue")),
-    (335, ("dark purple", "purple", "light purple")),
+    (302, ("dark blue", "blue", "light blue")),
+    (338, ("dark purple", "purple", "light purple")),
     (361, ("dark purple", "pink", "pink")),
 )
 # The least chroma and lightness, and the span of hues, of colours that are named otherwise when they are strong.
 _VIVID = (
-    (45, 28, 15, 48, "red"),
+    (52, 28, 15, 48, "red"),
+    (42, 74, 69, 108, "yellow"),
     (44, 45, 48, 74, "orange"),
     (42, 70, 76, 108, "yellow"),
     (36, 52, 74, 97, "golden yellow"),
     (60, 15, 280, 309, "blue"),  # pure blue has the hue of a purple
 )
 _RAINBOW = {"red", "orange", "yellow", "green", "blue", "purple", "pink"}
-_GREYS = ((22, "black"), (36, "dark grey"), (62, "grey"), (74, "light grey"), (math.inf, "white"))
+# Beside another colour, these are mostly its light and shade.
+_SHADING = {
+    "light grey",
+    "grey",
+    "dark grey",
+    "dark brown",
+    "dark green",
+    "dark red",
+    "dark purple",
+    "beige",
+    "light brown",
+    "cream",
+    "pale yellow",
+    "reddish brown",
+    "salmon pink",
+}
+_GREYS = ((26, "black"), (38, "dark grey"), (62, "grey"), (74, "light grey"), (math.inf, "white"))
 
 
 def colour_name(lightness: float, a: float, b: float) -> str:
     """The name of a CIELAB colour, with lightness from 0 to 100."""
     chroma, hue = math.hypot(a, b), math.degrees(math.atan2(b, a)) % 360
-    # A trace of blue shows in a light colour, while a trace of purple is mostly the camera's.
-    faintest = 13 if hue > 290 else 5.5 if hue > 190 and lightness > 70 else 8
-    if chroma < faintest or (lightness < 12 and chroma < 16):
+    # Near black and near white a tint counts for little, and a trace of blue or purple is mostly the daylight's.
+    faintest = (
+        18 if lightness < 20 or (lightness > 90 and not 200 < hue < 280) else 10 if hue > 250 or lightness > 80 else 8
+    )
+    if chroma < faintest:
         return next(name for bound, name in _GREYS if lightness < bound)
-    if lightness > 82 and chroma < 22 and 60 < hue < 110:
-        return "white" if chroma < 12 else "cream"
-    if lightness > 92 and chroma < 14:
-        return "white"
+    if lightness > 82 and chroma < 24 and 60 < hue < 110:
+        return "cream"
+    if chroma < 22 and 90 < hue < 103:
+        hue = 90  # a dull yellow is a brown, where a strong one is an olive
     for least_chroma, least_lightness, start, stop, name in _VIVID:
         if chroma > least_chroma and lightness > least_lightness and start <= hue < stop:
             return name
     dark, middling, light = next(names for bound, names in _HUES if hue < bound)
-    if middling == "red" and chroma < 22 and lightness <= 64:
-        dark, middling = "dark brown", "brown"
-    return dark if lightness < 32 else light if lightness > 64 else middling
+    if middling == "red" and chroma < (36 if hue > 30 else 18):
+        dark, middling = "dark brown", "reddish brown"
+    return dark if lightness < 32 else light if lightness > (56 if light == "pink" else 64) else middling
 
 
 def family_of(name: str) -> str:
@@ -89,7 +109,7 @@ def main_colours(palette: Palette) -> list[str]:
     least = LEAST_WEIGHT * max(palette.values())
     names: dict[str, str] = {}  # one for each family
     for name, weight in palette.items():
-        if weight >= least:
+        if weight * (SHADING_WEIGHT if names and name in _SHADING else 1) >= least:
             names.setdefault("black" if name == "dark grey" else family_of(name), name)
     many = len(names.keys() & _RAINBOW) > MOST_COLOURS + 1
     return [MANY_COLOURS] if many else list(names.values())[:MOST_COLOURS]
@@ -103,7 +123,7 @@ def _weight(colour: np.ndarray, overall: np.ndarray) -> float:
     """A strong colour, or one far from the rest, is noticed in small amounts. A grey is often only a shadow."""
     mean = colour.mean(0)
     chroma, apart = math.hypot(*mean[1:]), float(np.linalg.norm(mean - overall))
-    return len(colour) * (0.4 + min(chroma, 50) / 50 + min(apart, 60) / 80)
+    return len(colour) * (0.4 + min(chroma, 50) / 35 + min(apart, 60) / 80)
 
 
 def _shades(pixels: np.ndarray) -> list[np.ndarray]:
