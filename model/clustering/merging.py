@@ -9,23 +9,25 @@ from torch import Tensor
 from detecture.model.networks.patches import CELLS
 
 from .features import Features
+from .pieces import cosines_of
 
 
 class Signs(NamedTuple):
     """(n, n) logarithms: what is measured of each pair of regions."""
 
-    kinship: np.ndarray  # how many of the cells most like those of one lie in the other, by the joined features
-    kinship_of_meaning: np.ndarray
-    separation: np.ndarray  # the gap between their patterns, against how much each varies within itself
+    kinship: np.ndarray  # how many of the cells most like those of one lie in the other
+    meaning_gap: np.ndarray  # the squared distance of their mean meanings
     border: np.ndarray  # how much the surface changes where they meet
-    colour: np.ndarray  # how far apart their colours are, which explains some of the rest: light and shade
+    pattern_separation: np.ndarray  # the gap between their patterns, against how much each varies within itself
+    colour_separation: np.ndarray  # the same for their colours
+    colour_gap: np.ndarray  # speaks for merging, as light and shade explain some of the other gaps
     smallness: np.ndarray
 
 
-# A pair's score is the weighted sum of its signs. Tuned as docs/clustering.md says.
-WEIGHTS = np.array([0.35, 0.5, -0.42, -0.9, 0.27, 0.42])
-CROWDING = 0.47  # for each e-fold of the number of regions
-ENOUGH = 1.3  # at the usual detail, merging stops when no pair scores this
+# A pair's score is the weighted sum of its signs, in their order. Tuned as docs/clustering.md says.
+WEIGHTS = np.array([0.75, -0.5, -1.7, -0.6, -1.4, 0.7, 0.65])
+CROWDING = 1.25  # added for each e-fold of the number of regions
+ENOUGH = 3.4  # at the usual detail, merging stops when no pair scores this
 KIN = 0.1  # two cells whose cosine is this much lower are e times less akin
 STEP = 2  # cells across a border
 
@@ -36,7 +38,7 @@ class Evidence(NamedTuple):
     shares: np.ndarray  # (n, N): how much of each cell lies in each piece
     colours: np.ndarray  # (N, 3) CIELAB
     patterns: np.ndarray  # (N, n): each cell's product with each piece's summed pattern
-    pairs: np.ndarray  # (5, n, n): the two kinships, products of summed surfaces, their change at borders, and lengths
+    pairs: np.ndarray  # (6, n, n): two kinships, two products of summed features, and `_borders`
 
     @classmethod
     def of(cls, shares: Tensor, features: Features, cosines: Tensor, colours: Tensor) -> Self:
@@ -45,24 +47,32 @@ class Evidence(NamedTuple):
         meaning, surface, pattern = (maps.flatten(1).T[sample] for maps in parts)
         shares = shares[:, sample] + 1e-4  # a thin piece may miss every sampled cell
         inner = shares**2  # a cell on an outline is typical of neither side
-        kinships = [
-            shares @ ((one - 1) / KIN).exp().fill_diagonal_(0) @ shares.T for one in (cosines, meaning @ meaning.T)
-        ]
-        pairs = torch.stack([*kinships, (inner @ surface) @ (inner @ surface).T, *_borders(inner, surface)])
+        kinships = (((one - 1) / KIN).exp_().fill_diagonal_(0) for one in (cosines, cosines_of(meaning)))
+        totals = (inner @ one for one in (meaning, surface))
+        pairs = torch.stack(
+            [
+                *(shares @ one @ shares.T for one in kinships),
+                *(one @ one.T for one in totals),
+                *_borders(inner, surface),
+            ]
+        )
         return cls(*(one.double().numpy() for one in (shares, colours.T[sample], pattern @ (inner @ pattern).T, pairs)))
 
     def signs(self, members: np.ndarray) -> Signs:
         """`members` is (regions, n): 1 where a piece belongs to a region."""
         shares, inner = members @ self.shares, members @ self.shares**2
         areas, sizes = shares.sum(1), inner.sum(1)
-        kin, kin_of_meaning, surfaces, change, length = members @ self.pairs @ members.T
-        colours = shares @ self.colours / areas[:, None]
+        kin, kin_of_meaning, meanings, surfaces, change, length = members @ self.pairs @ members.T
+        meaning_gaps, surface_gaps = (_gaps(one / np.outer(sizes, sizes)) for one in (meanings, surfaces))
+        colours, squares = (shares @ one / areas[:, None] for one in (self.colours, self.colours**2))
+        colour_gaps, spreads = _gaps(colours @ colours.T), (squares - colours**2).sum(1) + 5
         return Signs(
-            _kinship(kin),
-            _kinship(kin_of_meaning),
+            _kinship(kin) + _kinship(kin_of_meaning),
+            np.log(meaning_gaps),
+            np.log((change + surface_gaps) / (length + 2)),  # the gap stands in where they do not meet
             _separation(inner / sizes[:, None], self.patterns @ members.T / sizes),
-            np.log((change + _gaps(surfaces / np.outer(sizes, sizes))) / (length + 2)),  # the gap, if they do not meet
-            np.log(3 + np.linalg.norm(colours - colours[:, None], axis=2)),
+            np.log1p(colour_gaps / 4 / (spreads + spreads[:, None])),
+            np.log(3 + np.sqrt(colour_gaps)),
             np.log(areas.sum() * (1 / areas + 1 / areas[:, None])),
         )
 

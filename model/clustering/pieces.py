@@ -6,7 +6,14 @@ from scipy.spatial.distance import squareform
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from detecture.model.networks.device import affine
+
 SOFTNESS = 0.1  # a piece whose cosine with a cell is this much lower gets e times less of it
+
+
+def cosines_of(cells: Tensor) -> Tensor:
+    """(N, C) unit vectors -> (N, N). bfloat16 would round away the differences between cells that are much alike."""
+    return affine(cells, cells)
 
 
 def cut(cosines: Tensor, count: int) -> Tensor:

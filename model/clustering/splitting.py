@@ -10,13 +10,13 @@ from detecture.model.networks.pixels import enlarged
 from .features import Features
 from .merging import ENOUGH, Evidence, merge
 from .outlines import Outliner, in_each_cell, masks_of, without_specks
-from .pieces import cut, likenesses
+from .pieces import cosines_of, cut, likenesses
 
 MOST_REGIONS = 32
 LEAST_PIECE = 0.0012  # a share of the photo
 # Each at the details 0, 0.5 and 1.
 PIECES = 16, 16, 48
-STRICTNESS = ENOUGH - 1.5, ENOUGH, ENOUGH + 2.5  # the score at which merging stops
+STRICTNESS = ENOUGH - 3, ENOUGH, ENOUGH + 5  # the score at which merging stops
 LEAST_REGION = 0.03, 0.01, LEAST_PIECE
 
 
@@ -27,7 +27,7 @@ class Splitter:
         self.features, self.outliner = features, Outliner(photo, features.fine)
         self.cells, self.grid = features.joined(), features.meaning.shape[1:]
         self.sampled = self.cells[features.sample()]
-        self.cosines = self.sampled @ self.sampled.T
+        self.cosines = cosines_of(self.sampled)
 
     def regions(self, k: int | None, detail: float) -> Tensor:
         """(K, H, W) masks on the fine grid: `k` of them if the photo allows it, or as many as differ at this detail."""

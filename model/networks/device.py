@@ -1,6 +1,8 @@
 """Where to run a network, and in which precision."""
 
 import torch
+from torch import Tensor
+from torch.nn import functional
 
 from detecture.schemas import DetectureError
 
@@ -30,3 +32,11 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     else:
         native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
+
+
+def affine(inputs: Tensor, weight: Tensor, bias: Tensor | None = None, gelu: str | None = None) -> Tensor:
+    """A linear layer without gradients, and then a GELU if its approximation is named: "none" or "tanh"."""
+    if inputs.is_cpu and torch.backends.mkldnn.is_available():  # one pass over the result, where torch makes three
+        return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "gelu" if gelu else "none", [], gelu)
+    outputs = functional.linear(inputs, weight, bias)
+    return functional.gelu(outputs, approximate=gelu) if gelu else outputs

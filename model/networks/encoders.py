@@ -13,7 +13,7 @@ from safetensors import safe_open
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .device import fast_dtype
+from .device import affine, fast_dtype
 from .loading import DINO, SAM2, fetched
 
 HEAD_WIDTH = 64  # in DINOv2 and SigLIP
@@ -36,14 +36,8 @@ class Tower(nn.Module):
         return self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
 
     def linear(self, name: str, tokens: Tensor, gelu: str | None = None) -> Tensor:
-        """A linear layer, and then a GELU if its approximation is named: "none" or "tanh"."""
         weight, bias = self.layer(name)
-        if tokens.is_cpu and torch.backends.mkldnn.is_available():  # one pass over the result, where torch makes three
-            return torch.ops.mkldnn._linear_pointwise(
-                tokens, weight.flatten(1), bias, "gelu" if gelu else "none", [], gelu
-            )
-        tokens = functional.linear(tokens, weight.flatten(1), bias)
-        return functional.gelu(tokens, approximate=gelu) if gelu else tokens
+        return affine(tokens, weight.flatten(1), bias, gelu)
 
     def norm(self, name: str, tokens: Tensor) -> Tensor:
         return functional.layer_norm(tokens, tokens.shape[-1:], *self.layer(name), eps=1e-6)
