@@ -29,8 +29,9 @@ def region_map(
     """
     table, grey = _colour_table(colours), cv2.cvtColor(cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
     picture = cv2.addWeighted(grey, 1 - FILL, table[labels], FILL, 0)
-    stripes = np.indices(labels.shape).sum(0) % 12 < 3
-    picture[_edges(labels, 2) | (stripes & np.isin(labels, list(hatched)))] = DARK
+    picture[_edges(labels, 2)] = DARK
+    if hatched:
+        picture[np.isin(labels, list(hatched)) & (np.indices(labels.shape).sum(0) % 12 < 3)] = DARK
 
     radius = max(9, round(max(labels.shape) / 45))
     canvas, inside = Image.fromarray(picture), number_positions(labels)

@@ -29,4 +29,4 @@ def test_no_badge_hides_a_small_region_or_another_badge():
 def test_the_colours_of_many_regions_differ():
     colours = np.array([*PALETTE, UNMATCHED])
     distances = np.linalg.norm(colours[:, None] - colours, axis=2)
-    assert len(PALETTE) >= 24 and np.sort(distances)[:, 1].min() > 45
+    assert len(PALETTE) >= 32 and np.sort(distances)[:, 1].min() > 45
