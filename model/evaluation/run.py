@@ -77,7 +77,8 @@ def evaluate(
 
     options = FolderOptions(classes, images, masks, void, zero_is_region)
     checkpoint = checkpoint_of(method)
-    dataset = chosen(open_dataset(path, split, options), checkpoint and checkpoint.info.seen(), half, limit, path)
+    seen = checkpoint.info.seen() if checkpoint else None
+    dataset = chosen(open_dataset(path, split, options), seen, half, limit, path)
     notes = [*dataset.notes, *_unknown_textures(textures, dataset, path)]
     predictor: Predictor
     if given:
@@ -93,7 +94,7 @@ def evaluate(
     settings = {name: place and str(Path(place).expanduser().resolve()) for name, place in places.items()} | protocol
     settings |= json.loads(to_json({"images": images, "masks": masks, "void": void, "zero_is_region": zero_is_region}))
     level, first = None if detail is None else f"detail-{detail:g}", limit and f"first-{limit}"
-    words = dataset.split, predictor.name, checkpoint and checkpoint.name, mode, level, half, first
+    words = dataset.split, predictor.name, checkpoint.name if checkpoint else None, mode, level, half, first
     with results_folder(out or free_folder(default_folder(path, *words), settings), "evaluate", settings) as folder:
         rows, gallery, dataset = _score_all(dataset, predictor, mode == "named", textures, folder)
         about = {"out": folder, "data": path, "kind": dataset.kind, "left_out": dataset.left_out}

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from detecture.miner.imaging.levels import Levels
 from detecture.miner.imaging.photos import LOSSY_SUFFIXES, read_header
@@ -95,7 +95,11 @@ def read_photo_file(path: Path) -> bytes:
 def shared_levels(paths: Sequence[Path]) -> dict[Path, Levels | None]:
     """Black and white for photos of more than 8 bits, so that a dark frame among bright ones stays dark."""
     lossless = [path for path in paths if not path.name.lower().endswith(LOSSY_SUFFIXES)]
-    return dict(zip(lossless, levels_of_set([partial(open, path, "rb") for path in lossless]), strict=True))
+    return dict(zip(lossless, levels_of_set([partial(_opened, path) for path in lossless]), strict=True))
+
+
+def _opened(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 def _place(path: Path) -> Path:

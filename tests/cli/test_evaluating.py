@@ -23,7 +23,7 @@ def test_the_summary_has_the_baseline_the_half_and_the_page():
     ("arguments", "message"),
     [
         ("gone", "gone does not exist"),
-        ("pairs/images", "has no folder called images"),
+        ("pairs/images", "has no folder called masks"),
         ("pairs --limit 0", "--limit must be"),
         ("pairs --split val", "--split chooses"),
         ("pairs --setting a=1", "goes with a COCO file"),
