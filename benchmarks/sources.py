@@ -1,4 +1,4 @@
-"""What each source costs: TextureSAM's corpus at full size, each form of mask by the pixel, and extreme masks."""
+"""What each source costs: TextureSAM's corpus at full size, each form of mask by the pixel, and extreme files."""
 
 import argparse
 import json
@@ -18,20 +18,15 @@ from PIL import Image
 
 from benchmarks.measure import DATA, MINER, report, run_benchmark, scratch, timed
 from detecture.miner.classes.ade20k import ade20k_classes
-from detecture.miner.imaging.masks import decode_mask_pixels
-from detecture.miner.runs.corpus_shard import shards_of
+from detecture.miner.imaging.mask_files import MaskPixels, read_mask
+from detecture.miner.runs.corpus_maker import CorpusMaker
 from detecture.miner.sources import list_source
 from detecture.miner.stages.recipe import load_recipe
 from detecture.miner.stages.regions import find_regions
 from tests.support import score_mask
 
 Pair = tuple[Path, Path]  # a photo and its mask
-DECODERS = (
-    "imaging.masks",
-    "imaging.mask_colours",
-    "sources.coco.masks",
-    "sources.ade20k_full",
-)  # the modules that decode masks
+DECODERS = "imaging.masks", "imaging.mask_colours", "sources.coco.masks"  # the modules that decode masks
 NAMES = {id_: info.name for id_, info in ade20k_classes().by_id.items()}
 COLOURS = np.array([(id_, 7 * id_ % 256, 3 * id_ % 256) for id_ in NAMES], np.uint8)
 
@@ -80,6 +75,8 @@ def forms(folder: Path, pairs: list[Pair]) -> Iterator[tuple[str, str, dict[str,
         pictures |= {"colour": COLOURS[mask], "panoptic/panoptic": np.dstack([mask, 0 * mask, 0 * mask])}
         for name, picture in pictures.items():
             save(folder / name / f"{stem}.png", picture)
+        (folder / "trailers").mkdir(exist_ok=True)
+        (folder / f"trailers/{stem}.jpg").write_bytes(photo.read_bytes() + bytes(2000))
         save(folder / f"full/{stem}_seg.png", np.dstack([0 * mask, mask, mask]))
         present = [id_ for id_ in np.unique(mask).tolist() if id_]
         objects = [{"name_ndx": id_, "name": NAMES[id_]} for id_ in present]
@@ -97,6 +94,11 @@ def forms(folder: Path, pairs: list[Pair]) -> Iterator[tuple[str, str, dict[str,
     table, own = write_table(folder / "table.csv"), {"root": folder, "images": "images/validation"}
     yield "ade20k", "ade20k", {"root": folder}
     yield "folder, grey", "folder", own | {"masks": "annotations/validation", "classes": table}
+    yield (
+        "folder, trailers on the photos",
+        "folder",
+        own | {"images": "trailers", "masks": "annotations/validation", "classes": table},
+    )
     for form in ("palette", "16-bit", "colour"):
         yield f"folder, {form}", "folder", own | {"masks": form, "classes": table}
     yield "coco, panoptic", "coco", {"root": folder / "panoptic"}
@@ -109,24 +111,23 @@ def beyond_decoding(source: str, options: dict[str, Any]) -> Callable[[], float]
     """A function that scores a corpus, and gives its CPU seconds less those spent decoding PNG files."""
     recipe = load_recipe()
     corpus = list_source(source, recipe, **options)
-
-    shards = shards_of(corpus, partial(score_mask, classes=corpus.classes, recipe=recipe), recipe.accept, True)
+    maker = CorpusMaker.of(corpus, partial(score_mask, classes=corpus.classes, recipe=recipe), recipe.accept, True)
 
     def measure() -> float:
         decoding = 0.0
 
-        def decode(data: bytes) -> np.ndarray:
+        def decode(data: bytes) -> MaskPixels:
             nonlocal decoding
             started = time.process_time()
-            pixels = decode_mask_pixels(data)
+            pixels = read_mask(data)
             decoding += time.process_time() - started
             return pixels
 
         with ExitStack() as patches:
             for module in DECODERS:
-                patches.enter_context(patch(f"detecture.miner.{module}.decode_mask_pixels", decode))
+                patches.enter_context(patch(f"detecture.miner.{module}.read_mask", decode))
             started = time.process_time()
-            rows = [row for shard in shards for row, _ in shard.mined_images()]
+            rows = [maker.make(item).row for item in corpus.items]
             seconds = time.process_time() - started
         assert all("score" in row for row in rows), source
         return seconds - decoding
@@ -139,7 +140,7 @@ def by_the_pixel(folder: Path, pairs: list[Pair]) -> None:
     best = np.min([[measure() for measure in measures.values()] for _ in range(4)], axis=0)
     print(f"Time beyond decoding, over that of ade20k ({1000 * best[0] / len(pairs):.2f} ms a mask)")
     for title, seconds in list(zip(measures, best, strict=True))[1:]:
-        report(f"  {title}", seconds / best[0], most=2)
+        report(f"  {title}", seconds / best[0], most=1.2 if "trailers" in title else 2)
 
 
 def cost_of(root: Path, table: Path) -> np.ndarray:

@@ -84,17 +84,16 @@ def read_header(file: IO[bytes]) -> Header:
 
 def decode_photo(data: bytes, longest_side: int | None = None, of_set: Levels | None = None) -> np.ndarray:
     """(H, W, 3) uint8 RGB, upright, shrunk if need be to `longest_side`. See `sets` for the levels of a set."""
-    if bands := None if data.startswith(jpeg.START) else read_bands(data):
+    is_jpeg = data.startswith(jpeg.START)
+    if not is_jpeg and (bands := read_bands(data)):
         photo = rgb_of(bands, of_set)
         del bands
         size = shrunk((photo.shape[1], photo.shape[0]), longest_side or max(photo.shape))
         return photo if size == photo.shape[1::-1] else _pixels(Image.fromarray(photo), size)
     try:
         return _decode(data, longest_side)
-    except Unusable as fault:  # a trailer that no end marker sets off stops the decoder
-        if fault.reason == Reason.TOO_LARGE or not (
-            data.startswith(jpeg.START) and (bare := jpeg.without_metadata(data))
-        ):
+    except Unusable as fault:  # a trailer with no end marker before it stops the decoder
+        if not (is_jpeg and fault.reason != Reason.TOO_LARGE and (bare := jpeg.without_metadata(data))):
             raise
     with open_image(io.BytesIO(data)) as image:
         return np.ascontiguousarray(turned(_decode(bare, longest_side), _orientation(image)))

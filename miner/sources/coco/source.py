@@ -138,7 +138,12 @@ def _mask(name: str, scene: CocoScene, pictures: _Index, table: ClassTable, blan
 
 
 def _json_files(top: Place) -> list[File]:
-    folders = [top, *(top.below(name) for name in top.children() if name == "annotations" or SPLIT.fullmatch(name))]
+    """At the top, in annotations and in the splits' folders; or else in a folder such as labels."""
+    usual = [top.below(name) for name in top.children() if name == "annotations" or SPLIT.fullmatch(name)]
+    return _json_in([top, *usual]) or _json_in(list(filter(None, [top.find("annotations", "labels", "ann", "json")])))
+
+
+def _json_in(folders: list[Place]) -> list[File]:
     return [
         folder.below(name).file()
         for folder in folders

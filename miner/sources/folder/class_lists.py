@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import nullcontext, suppress
 from fnmatch import filter as matching
 from functools import cache
 from pathlib import Path
@@ -15,11 +16,15 @@ from detecture.miner.support.progress import say
 from detecture.schemas import DetectureError
 
 _TOOLS_LISTS = ("labelmap.txt", "class_names.txt", "label_colors.txt", "id2label.json", "class_dict.csv")
-_LISTS = (
-    "classes.csv",
-    *_TOOLS_LISTS,
-    *("objectinfo150.txt", "classes.txt", "labels.txt", "_classes.csv", "label_names.txt", "*colormap*.txt"),
-    *("obj_class_to_machine_color.json", "taxonomy.json", "classes.json"),
+_LISTS = ("classes.csv", *_TOOLS_LISTS, "objectinfo150.txt", "classes.txt", "labels.txt", "_classes.csv")
+# Files of these names may hold something else, and are then passed over.
+_POSSIBLE = (
+    "label_names.txt",
+    "*colormap*.txt",
+    "obj_class_to_machine_color.json",
+    "taxonomy.json",
+    "classes.json",
+    "config.json",
 )
 
 _VOC = (
@@ -43,15 +48,15 @@ def listed_classes(
     """
 
     @cache
-    def list_in(folder: Place) -> Place | None:
+    def list_in(folder: Place) -> tuple[Place, list[ClassInfo]] | None:
         names = {name.lower(): name for name in folder.children() if not name.endswith((".png", ".jpg"))}
-        found = (
-            name for pattern in (*first, *(_TOOLS_LISTS if table else _LISTS)) for name in matching(names, pattern)
-        )
-        return next((folder.below(names[name]) for name in found), None)
+        for pattern in (*first, *(_TOOLS_LISTS if table else (*_LISTS, *_POSSIBLE))):
+            for place in (folder.below(names[name]) for name in matching(names, pattern)):
+                with suppress(DetectureError) if pattern in _POSSIBLE else nullcontext():
+                    return place, parse_classes(place.file().read(), str(place))
+        return None
 
-    places = dict.fromkeys(next(filter(None, map(list_in, folders)), None) for folders in searches)
-    lists = {place: parse_classes(place.file().read(), str(place)) for place in places if place}
+    lists = dict(filter(None, (next(filter(None, map(list_in, folders)), None) for folders in searches)))
     if not lists:
         return []
     (place, classes), *others = lists.items()

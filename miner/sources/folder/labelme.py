@@ -3,6 +3,7 @@
 import io
 import json
 import pickle
+import posixpath
 import re
 from base64 import b64decode
 from collections.abc import Sequence
@@ -43,6 +44,7 @@ class _Drawing(BaseModel):
     height: PositiveInt = Field(alias="imageHeight")
     width: PositiveInt = Field(alias="imageWidth")
     shapes: list[_DrawnShape]
+    photo: Annotated[str, BeforeValidator(str)] = Field("", alias="imagePath")
     has_photo: Annotated[bool, BeforeValidator(bool)] = Field(False, alias="imageData")
 
 
@@ -85,9 +87,24 @@ def open_drawings(layout: Layout, classes: str | Path | None, void: Sequence[int
 
     labels = {shape.label for one in drawings.values() if isinstance(one, _Drawing) for shape in one.shapes}
     ids, blank, own = numbered(labels, read_classes(classes) if classes else [])
-    items = [_with_shapes(item, drawings, ids, blank) for item in pair(*with_paired_keys(photos, files))]
+    photos, files = with_paired_keys(photos, _by_named_photo(files, photos, drawings))
+    items = [_with_shapes(item, drawings, ids, blank) for item in pair(photos, files)]
     table = choose_classes(own, classes, void)
     return Corpus(items, table, split, layout.top.tree.path, upright_masks=True, layout="LabelMe's JSON files")
+
+
+def _by_named_photo(files: Keyed, photos: Keyed, drawings: dict[File, _Drawing | Unusable]) -> Keyed:
+    """A file takes the key of the photo that its imagePath leads to, unless it or that photo has a namesake."""
+    keys = {key for key, _ in files}
+    lone = {photo.name: key for key, photo in photos if key not in keys}
+    keys -= {key for key, _ in photos}
+
+    def named(key: str, file: File) -> str:
+        if key not in keys or isinstance(drawing := drawings[file], Unusable):
+            return key
+        return lone.get(posixpath.normpath(posixpath.join(file.name, "..", drawing.photo.replace("\\", "/"))), key)
+
+    return [(named(key, file), file) for key, file in files]
 
 
 def _are_drawings(files: Keyed) -> bool:

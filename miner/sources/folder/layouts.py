@@ -158,13 +158,14 @@ def _sides(place: Place, images: str | Path | None = None, masks: str | Path | N
     if len(photos) == len(labels) == 1:
         return [Part("", photos[0], labels[0])]
     plain = [folder for folder in place.folders() if not role_of(folder.name)] if labels else []
-    namesakes = {less_role(folder.name): folder for folder in [*plain, *photos]}
-    if parts := [
-        Part(split_in(one) or less_role(one.name), namesakes[less_role(one.name)], one)
-        for one in labels
-        if less_role(one.name) in namesakes
-    ]:
-        return parts
+    namesakes = [
+        Part(split_in(label) or less_role(label.name), photo, label)
+        for label in labels
+        for photo in [one for one in photos if less_role(one.name) == less_role(label.name)]
+        or [one for one in plain if less_role(one.name) == less_role(label.name)]
+    ]
+    if namesakes and len({part.name for part in namesakes}) == len(namesakes):
+        return namesakes
     if photos and labels:
         names = ", ".join(folder.name for folder in [*photos, *labels])
         raise DetectureError(f"In {place}, the photos and masks may be any of {names}. Give --images and --masks.")
@@ -179,7 +180,8 @@ def _by_role(place: Place, role: Role) -> list[Place]:
     usual = [found for name in names if name.partition("/")[0].lower() in children and (found := place.find(name))]
     if usual and (role == Role.PHOTO or _holds_pictures(usual[0])):
         return usual[:1]
-    worded = [one for one in place.folders() if role_of(one.name) == role and not is_for_show(one.name)]
+    worded = [one for one in place.folders() if role_of(one.name) == role]
+    worded = [one for one in worded if not is_for_show(one.name)] or ([] if usual else worded)
     return (
         [one for one in usual if _holds_pictures(one)][:1]
         or list(filter(_holds_pictures, worded))

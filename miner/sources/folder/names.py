@@ -25,6 +25,7 @@ from .roles import Role, is_for_show, role_of, words_in
 
 _ANY_ROLE = f"(?:{Role.PHOTO.value}|{Role.MASK.value})"
 _LEADING_ROLE = re.compile(rf"(?:^|(?<=/)){_ANY_ROLE}(?:[ _.-]+|(?=\d)|$)(?=[^/]*$)", re.IGNORECASE)
+_LAST_MASK_WORD = re.compile(rf"[ _.-]+(?:{Role.MASK.value})$", re.IGNORECASE)
 _FLAT = 0.8  # in a mask, at least this share of pixels equal the one to their left
 
 
@@ -38,6 +39,19 @@ class _Endings(NamedTuple):
 
 def with_paired_keys(photos: Keyed, masks: Keyed) -> tuple[Keyed, Keyed]:
     """Keys less what keeps them from pairing: a first word such as img, and any ending that a side's files share."""
+    photos, masks = _less_shared_words(photos, masks)
+    known = _stems(photos)
+    lone = known - _stems(masks)
+    # Scenes may each have their own ending. One that says mask needs no others to share it.
+    bare = [less_mask_word(key) if lone and stem_of(key) not in known else key for key, _ in masks]
+    return photos, [(new if stem_of(new) in lone else key, file) for new, (key, file) in zip(bare, masks, strict=True)]
+
+
+def less_mask_word(key: str) -> str:
+    return _LAST_MASK_WORD.sub("", key)
+
+
+def _less_shared_words(photos: Keyed, masks: Keyed) -> tuple[Keyed, Keyed]:
     enough = min(len(_stems(photos)), len(_stems(masks))) / 2
     if _matches(photos, masks) > enough:
         return photos, masks
@@ -66,7 +80,7 @@ def _best_endings(photos: Keyed, masks: Keyed, least: float) -> _Endings | None:
     stems = sorted(known)
     votes = Counter(one for mask in spread(sorted(_stems(masks)), 301) for one in _guesses(mask, stems, known))
     counts = {one: _matches(photos, masks, *one) for one, _ in votes.most_common(12)}
-    good = [one for one, count in counts.items() if count >= max(least, 1 if all(map(_is_word, one)) else 2)]
+    good = [one for one, count in counts.items() if count >= max(least, 1 if _suits_one_pair(one) else 2)]
     if not good:
         return None
     best = max(good, key=lambda one: (one.rank(), counts[one], -len("".join(one))))
@@ -83,9 +97,10 @@ def _best_endings(photos: Keyed, masks: Keyed, least: float) -> _Endings | None:
     return best
 
 
-def _is_word(ending: str) -> bool:
-    """Only such an ending is believed of a single pair: sea is not the photo of seal, nor p_1 of p_2."""
-    return not ending or bool(role_of(ending) or re.match(r"[ _.-].*[^\W\d_]", ending))
+def _suits_one_pair(endings: _Endings) -> bool:
+    """With no others to share them, only words are believed: sea is not the photo of seal, nor p_1 of p_2."""
+    word = r"[ _.-].*[^\W\d_]" if all(endings) else r"[ _.-]|[A-Z]"
+    return all(not ending or role_of(ending) or re.match(word, ending) for ending in endings)
 
 
 def _guesses(mask: str, stems: list[str], known: set[str]) -> set[_Endings]:

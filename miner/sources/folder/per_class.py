@@ -1,8 +1,7 @@
 """One black and white mask for each class, as Label Studio and RectLabel export them."""
 
 import re
-from collections import defaultdict
-from collections.abc import Collection
+from collections import Counter, defaultdict
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -18,7 +17,7 @@ from detecture.miner.sources.files.places import Keyed
 from detecture.miner.sources.tree import File
 from detecture.schemas import DetectureError
 
-from .names import beginnings
+from .names import beginnings, less_mask_word
 from .roles import Role, is_for_show, less_role
 
 _STUDIO = re.compile(r"(?P<photo>.+)-annotation-(?P<work>\d+)-by-(\d+|[^@]*@.*?\.\w+|[^-]*)-[^-]+-(?P<label>.+)-\d+")
@@ -65,7 +64,7 @@ class LayeredMask(NamedTuple):
 
 
 def layers_of(photos: Keyed, masks: Keyed) -> list[Layer] | None:
-    """If the masks are named like a_sky, sky/a or a/sky for the photo a, or as Label Studio names them."""
+    """If the masks are named like a_sky, sky_a, sky/a or a/sky for the photo a, or as Label Studio names them."""
     keys = {key for key, _ in photos}
     if studio := [(found, file) for key, file in masks if (found := _STUDIO.fullmatch(key))]:
         layers = [Layer(found["photo"], found["label"], file, found["work"]) for found, file in studio]
@@ -75,7 +74,11 @@ def layers_of(photos: Keyed, masks: Keyed) -> list[Layer] | None:
         return layers
     if 10 * sum(key in keys for key, _ in masks) > len(keys):
         return None
-    layers = [layer for key, file in masks if (layer := _layer(key, file, keys))]
+    folders = Counter(key.rpartition("/")[0] for key in keys)
+    owners = {folder: key for key in keys if folders[folder := key.rpartition("/")[0]] == 1} | {
+        key: key for key in keys
+    }
+    layers = [layer for key, file in masks if (layer := _layer(key, file, owners))]
     several = len({layer[:2] for layer in layers}) > len({layer.photo for layer in layers})
     if not several or 2 * len(layers) < len(masks) or not all(_is_binary(one.file) for one in spread(layers, 7)):
         return None
@@ -99,17 +102,20 @@ def layered_items(photos: Keyed, layers: list[Layer], ids: dict[str, int], blank
     return items
 
 
-def _layer(key: str, file: File, photos: Collection[str]) -> Layer | None:
-    *folders, stem = key.split("/")
-    if photo := next((start for start in beginnings(key) if start in photos), ""):
-        label = key[len(photo) :].lstrip(" _./-")
-    elif folders and (photo := "/".join([*folders[:-1], stem])) in photos:
-        label = folders[-1]
-    else:
-        return None
-    label = _FILLER.sub("", label)
+def _layer(key: str, file: File, owners: dict[str, str]) -> Layer | None:
+    """`owners` gives the photo for its own key, and for a folder in which it is the only one."""
+    folder, slash, stem = less_mask_word(key).rpartition("/")
+    above, inner_slash, name = folder.rpartition("/")
+    readings = [  # the photo, and the label
+        *((folder + slash + start, stem[len(start) + 1 :]) for start in beginnings(stem)),
+        *((folder + slash + stem[len(start) + 1 :], start) for start in beginnings(stem)),
+        (above + inner_slash + stem, name),
+        (folder or key, stem),
+    ]
+    owner, label = next((reading for reading in readings if reading[0] in owners), ("", ""))
+    label = _FILLER.sub("", label.strip(" _.-"))
     is_class = re.search(r"[^\W\d]", less_role(label)) and not is_for_show(label)
-    return Layer(photo, label, file) if is_class else None
+    return Layer(owners[owner], label, file) if is_class else None
 
 
 def _brightness(file: File) -> np.ndarray:

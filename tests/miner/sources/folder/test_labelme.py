@@ -78,3 +78,9 @@ def test_another_encoding_matters_only_in_a_label(put, listed):
     put("c/a.json", SCENE.replace("sky", "天空").encode("gbk"))
     with pytest.raises(DetectureError, match=r"a\.json is not UTF-8"):
         listed()
+
+
+def test_a_file_of_another_name_goes_by_its_path_to_the_photo(put, listed, table, labels):
+    put("c/images/a.jpg")
+    put("c/annotations/first.json", json.dumps(json.loads(SCENE) | {"imagePath": "..\\images\\a.jpg"}))
+    assert listed(classes=table).labels == {"a": labels}

@@ -24,6 +24,7 @@ LAYOUTS = [
     ("{}.jpg", "masks/{}.png", "{}"),
     ("images/{}.png", "images/{}-seg.png", "{}"),
     ("images/{}.jpg", "masks/{}GT.png", "{}"),
+    ("images/{}.jpg", "labels_color/{}_1.png", "{}"),
     ("images/{}_img.jpg", "masks/{}_ids.png", "{}"),
     ("images/{}_0000.png", "labels/{}.png", "{}"),
     ("images/{}_training.tif", "masks/{}_manual1.png", "{}"),
@@ -140,7 +141,9 @@ def test_zips_as_other_tools_write_them(put, listed, scene, table, labels, spelt
         "masks/{}-annotation-7-by-jo-ann@my-lab.org-brush-{}-0.npy",
         "masks/{}_{}.png",
         "masks/{}_class_{}_mask.png",
+        "masks/{1}_{0}.png",
         "masks/{1}/{0}.png",
+        "masks/{1}/{0}_mask.png",
         "masks/{}/{}.png",
         "images/{}_{}.png",
     ],
@@ -227,3 +230,20 @@ def test_several_exports_keep_their_splits_and_must_agree_on_their_classes(put, 
     put("c/two/class_names.txt", "_background_\ntree\nsky")
     with pytest.raises(DetectureError, match="list different classes"):
         listed()
+
+
+def test_two_folders_that_may_be_the_photos_are_a_question(put, listed, scene, table, labels):
+    for folder, content in {"raw": None, "rgb": None, "masks": scene}.items():
+        put(f"c/{folder}/a.png", content)
+    with pytest.raises(DetectureError, match=r"any of raw, rgb, masks\. Give --images"):
+        listed(classes=table)
+    assert listed(classes=table, images="rgb").labels == {"a": labels}
+
+
+def test_scenes_may_each_have_their_own_ending_and_a_list_is_known_by_its_content(put, listed):
+    for stem, ending in {"a": "", "b": "_gt", "c": "-mask"}.items():
+        put(f"c/{stem}/images/{stem}.jpg")
+        put(f"c/{stem}/masks/{stem}{ending}.png", np.array([[1]], np.uint8))
+    put("c/classes.json", '{"epochs": 3}')
+    put("c/config.json", '{"labels": [{"name": "void"}, {"name": "sky"}]}')
+    assert listed().labels == {stem: [["sky"]] for stem in "abc"}
