@@ -79,7 +79,7 @@ class _Picture:
     tables: dict[tuple[int, int], bytes] = field(default_factory=dict)  # by marker and number
     used: set[bytes] = field(default_factory=set)  # of the tables
     components: dict[int, tuple[int, int, int]] = field(default_factory=dict)  # blocks across and down, and its table
-    lacking: np.ndarray = field(default_factory=lambda: np.full((256, 64), -1))  # bits, by component and coefficient
+    lacking: np.ndarray = field(default_factory=lambda: np.full((256, 64), -1, np.int8))  # bits of each coefficient
     nonzero: dict[int, np.ndarray] = field(default_factory=dict)  # by component; see `Scan`
     shape: tuple[int, int] = (0, 0)
     progressive: bool = False

@@ -1,3 +1,4 @@
+import datasets
 import pytest
 
 from detecture.miner.sources.origins import likely_terms, terms_of_dataset
@@ -31,3 +32,10 @@ def test_the_terms_hold_through_any_source_and_prove_nothing_public(put, listed,
         put(f"c/annotations/validation/{stem}.png", scene)
     corpus = listed(source, classes=table)
     assert (corpus.terms, corpus.public) == ("ade20k", False)
+
+
+@pytest.mark.parametrize("column, terms", [("filename", "ade20k"), ("scene_category", "ade20k"), ("caption", "own")])
+def test_a_datasets_columns_tell_where_its_photos_kept_no_names(put, listed, scene, table, column, terms):
+    pictures = {"image": [put("a.jpg").read_bytes()], "mask": [put("a.png", scene).read_bytes()]}
+    datasets.Dataset.from_dict(pictures | {column: ["ADE_val_00000001.jpg"]}).save_to_disk("c")
+    assert listed("hf", classes=table).terms == terms

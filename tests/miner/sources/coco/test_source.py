@@ -202,7 +202,7 @@ def test_real_corpora_keep_their_terms_and_are_not_taken_for_public(data, mined)
     run = mined("coco", root=data / "coco-panoptic")
     assert (run.info.public, run.info.terms) == (False, "coco")
     run = mined("coco", root=data / "coco-stuff", split="train", score_only=True)
-    assert not run.info.public
+    assert (run.info.public, run.info.terms) == (False, "coco")
     assert run.rows["000000203744"]["texture_fraction"] == pytest.approx((181_276 + 57_059) / (640 * 382))
 
 
