@@ -109,6 +109,9 @@ def predict_summary(report: "PredictReport") -> str:
         )
     if report.areas:
         lines.append(f"Each texture's share of each photo: {report.areas}")
+    if len(report.least_sure) > 1:
+        lines.append("Least sure, and so the best to label next:")
+        lines += [f"  {confidence:.3f}  {photo}" for photo, confidence in report.least_sure.items()]
     undescribed = {result.photo: result.problem for result in report.results if result.problem}
     for title, faults in (("failed", report.failed), ("undescribed", undescribed)):
         lines += [f"  {title:<12}{len(faults):>7,}"] if faults else []
@@ -119,7 +122,7 @@ def predict_summary(report: "PredictReport") -> str:
 
 
 def _region_lines(regions: list["Region"], textures: list[str]) -> list[str]:
-    lines = {label: f"      {text} (not found)" for label, text in enumerate(textures, 1)}
+    lines = {label: f"      {text} (not found)" for label, text in enumerate(textures, 1) if text}
     for region in regions:
         sure = "" if region.confidence is None else f" (confidence {region.confidence:.2f})"
         lines[region.label] = f"{region.area_fraction:>4.0%}  {region.description or ''}{sure}"

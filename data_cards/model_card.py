@@ -1,4 +1,4 @@
-"""The model card's template, filled in."""
+"""The model cards' templates, filled in."""
 
 from collections.abc import Mapping
 from pathlib import PurePath
@@ -14,3 +14,9 @@ def render_model_card(info: dict[str, Any], size: int, figures: Mapping[str, flo
     models = [PurePath(name).name if PurePath(name).is_absolute() else name for name in names]
     terms = dict.fromkeys(TERMS.get(source["terms"], TERMS["own"]) for source in info["sources"])
     return render("model.md.jinja", info=info, size=size, figures=figures, models=models, terms=terms)
+
+
+def render_classes_card(info: dict[str, Any]) -> str:
+    """`info` is the `learning.json` of a checkpoint that `learn` wrote."""
+    terms = dict.fromkeys(TERMS.get(key, TERMS["own"]) for key in info["terms"])
+    return render("classes.md.jinja", info=info, terms=terms)

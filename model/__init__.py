@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from .descriptions.report import report_descriptions as report_descriptions
     from .evaluation.run import evaluate as evaluate
     from .grounded.importing import import_checkpoint as import_checkpoint
+    from .learning.job import learn as learn
     from .methods import load_method as load_method
     from .partition import Method as Method
     from .partition import MethodFailed as MethodFailed
@@ -29,6 +30,7 @@ _MODULES = {
     "evaluate_instances": "tides.evaluation",
     "import_checkpoint": "grounded.importing",
     "instances": "tides.command",
+    "learn": "learning.job",
     "load_method": "methods",
     "predict": "predicting.job",
     "report_descriptions": "descriptions.report",

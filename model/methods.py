@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from detecture.miner.kinds import name_key
 from detecture.schemas import DetectureError
 from detecture.schemas.base import digest_of
+from detecture.schemas.folders import LEARNING_MARKER
 
-from .partition import Method, Partition, PromptedMethod, check_count, most_regions
+from .partition import FixedClasses, Method, Partition, PromptedMethod, check_count, most_regions
 
 if TYPE_CHECKING:
     from .grounded.checkpoint import Checkpoint
@@ -31,7 +33,13 @@ def load_method(
     1 (fine), for the method that has neither. See `Grounded` for the other two.
     """
     method: Method
-    if checkpoint is not None:
+    if checkpoint is not None and (Path(checkpoint).expanduser() / LEARNING_MARKER).exists():
+        from .learning.method import LearntClasses
+
+        if textures or anchor_free or sam_text:
+            raise DetectureError(f"{checkpoint} has its own classes, and takes no option such as --texture.")
+        method = LearntClasses(checkpoint, device)
+    elif checkpoint is not None:
         from .grounded.method import Grounded
 
         trained = Grounded(checkpoint, device, anchor_free, sam_text)
@@ -59,6 +67,8 @@ def adjusted(method: Method, k: int | None = None, detail: float | None = None) 
     """The method at another `detail`, once it is known to take that and `k`."""
     if isinstance(method, FixedTextures) and k not in (None, len(method.textures)):
         raise DetectureError("--texture fixes the count. Leave out --k.")
+    if isinstance(method, FixedClasses):
+        method.refuse_count(k)
     check_count(k, method)
     if detail is None:
         return method
@@ -80,6 +90,15 @@ class FixedTextures:
     def partition(self, photo: np.ndarray, k: int | None = None) -> Partition:
         adjusted(self, k)
         return self.method.find(photo, self.textures)
+
+
+def textures_found_by(method: Method) -> list[str]:
+    """What its labels stand for from 1 on, if that is the same in every photo. A label may stand for nothing: ""."""
+    return method.textures if isinstance(method, FixedTextures | FixedClasses) else []
+
+
+def distinct_textures(textures: Sequence[str]) -> list[str]:
+    return list({name_key(text): text for text in textures if text}.values())
 
 
 def checkpoint_of(method: Method | PromptedMethod | None) -> "Checkpoint | None":

@@ -6,6 +6,7 @@ from typing import Protocol, Self, runtime_checkable
 
 import numpy as np
 
+from detecture.miner.imaging.levels import Levels
 from detecture.schemas import Description, DetectureError, Region
 
 from .memory import row_blocks
@@ -97,6 +98,18 @@ class PromptedMethod(Protocol):
 
     def find(self, photo: np.ndarray, descriptions: Sequence[str]) -> Partition:
         """Split an (H, W, 3) uint8 RGB photo by names or descriptions. The result is a `Partition.asked`."""
+
+
+class FixedClasses:
+    """The base of a method that knows its classes. Each has the same label in every photo."""
+
+    textures: list[str]  # their names from label 1 on, with "" for a label of no class
+    kinds: dict[str, str]  # by label
+    levels: Levels | None  # black and white in the photos that it learnt from, if those had more than 8 bits
+
+    def refuse_count(self, k: int | None) -> None:
+        if k is not None:
+            raise DetectureError("The checkpoint's classes fix the count. Leave out --k.")
 
 
 class MethodFailed(Exception):

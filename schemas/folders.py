@@ -14,6 +14,7 @@ from .errors import DetectureError, first_problem
 from .files import is_litter, sole_writer, write_file
 
 RUN_MARKER, RESULTS_MARKER, TRAINING_MARKER = "run.json", ".detecture-output.json", "training.json"
+LEARNING_MARKER = "learning.json"
 SPARE = ".spare"  # a folder of second copies
 MANIFEST = ".detecture-files.json"  # of a folder that is replaced whole, such as an export
 
@@ -101,7 +102,7 @@ def is_output_folder(folder: Path) -> bool:
     """Whether one of our commands wrote it. Other tools also write a `run.json`, so that one is looked into."""
     if any(os.path.exists(folder / name) for name in (RESULTS_MARKER, MANIFEST)):
         return True
-    named = (folder / name for name in (RUN_MARKER, TRAINING_MARKER))
+    named = (folder / name for name in (RUN_MARKER, TRAINING_MARKER, LEARNING_MARKER))
     return any(os.path.isfile(path) and b'"format_version"' in path.read_bytes() for path in named)
 
 

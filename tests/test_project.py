@@ -32,11 +32,8 @@ MINER_FOR_THE_MODEL = (
     "kinds",
     "runs.selection",
     "samples",
-    "sources.corpus",
-    "sources.deep_photos",
-    "sources.files",
-    "sources.folder.source",
-    "sources.tree",
+    "sources",
+    "stages.recipe",
     "support",
 )
 MODULES = {

@@ -10,11 +10,13 @@ import numpy as np
 
 from detecture.miner.imaging.masks import align, resize_labels
 from detecture.miner.imaging.photos import SUFFIXES, Header, check_size, decode_photo
+from detecture.miner.kinds import name_key
 from detecture.miner.sources.corpus import keyed
 from detecture.miner.sources.tree import Tree
-from detecture.model.methods import checked_textures
+from detecture.model.methods import checked_textures, distinct_textures
 from detecture.model.partition import (
     OPENING,
+    FixedClasses,
     Method,
     MethodFailed,
     Partition,
@@ -54,6 +56,8 @@ class MethodPredictor:
             raise DetectureError(f"--mode {mode} needs a method that reads words, which {method.name} does not.")
         if mode not in PROMPTED_MODES and not hasattr(method, "partition"):
             raise DetectureError(f"{method.name} finds only what it is asked for. Use --mode named, or --texture.")
+        if isinstance(method, FixedClasses) and mode not in ("named", "blind"):
+            raise DetectureError(f"The checkpoint knows its own classes, so --mode is named or blind, not {mode}.")
         checked_textures(textures, most_regions(method))
         self.method, self.mode, self.name, self.revision = method, mode, method.name, method.revision
 
@@ -89,8 +93,11 @@ class FolderPredictor:
             raise DetectureError(f"{folder} is a file. For partitions, --predictions takes a folder of label maps.")
         if mode == "named" and not textures:
             raise DetectureError(f"Say what the labels in {folder} stand for: give a --texture for each, from 1 on.")
-        if textures and (zero_is_region or textures_of(folder) not in ([], list(textures))):
+        if textures and (zero_is_region or distinct_textures(textures_of(folder)) not in ([], list(textures))):
             raise DetectureError(f"Label k in {folder} must stand for the k-th --texture, and 0 for none of them.")
+        places = {name_key(text): place for place, text in enumerate(textures, 1)}
+        # For each value in a map, its texture's place. The two differ where learnt classes have gaps in their ids.
+        self._places = np.array([0, *(places.get(name_key(x), 0) for x in textures_of(folder) or textures)], np.uint8)
         home = folder.resolve()
         is_ours = any(os.path.exists(place) for place in (home / RESULTS_MARKER, home.parent / MANIFEST))
         is_ours |= home.name == "predictions" and os.path.exists(home.parent / RESULTS_MARKER)
@@ -109,9 +116,12 @@ class FolderPredictor:
             raise MethodFailed(f"both {paths[0].name} and {paths[1].name} could be it" if paths else "no prediction")
         values = _read_labels(paths[0])
         found = list(areas_of(values))
-        if case.asked and found[-1] > len(case.asked):
+        if case.asked and found[-1] >= len(self._places):
             raise MethodFailed(f"{paths[0].name} holds {found[-1]}, and there are {len(case.asked)} textures")
-        labels = numbered(values, range(1, len(case.asked) + 1) if case.asked else self._regions(found, paths[0]))
+        if case.asked:
+            labels = self._places[numbered(values, range(1, len(self._places)))]
+        else:
+            labels = numbered(values, self._regions(found, paths[0]))
         shape = case.truth.labels.shape
         squashed = labels.shape[0] == labels.shape[1]  # many networks give a square for any photo
         labels = resize_labels(labels, shape) if squashed else align(labels, Header((shape[0], shape[1]), 1))

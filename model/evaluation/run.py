@@ -10,8 +10,16 @@ from typing import Any, cast, get_args
 from pydantic_core import to_json
 
 from detecture.miner.support.progress import progress
-from detecture.model.methods import FixedTextures, adjusted, checked_textures, checkpoint_of, load_finder, load_method
-from detecture.model.partition import MOST_LABELS, Method, PromptedMethod
+from detecture.model.methods import (
+    FixedTextures,
+    adjusted,
+    checked_textures,
+    checkpoint_of,
+    distinct_textures,
+    load_finder,
+    load_method,
+)
+from detecture.model.partition import MOST_LABELS, FixedClasses, Method, PromptedMethod
 from detecture.model.predicting.folder import REPORT, is_free_for, results_folder, textures_of
 from detecture.schemas import DetectureError
 from detecture.schemas.base import digest_of
@@ -70,8 +78,10 @@ def evaluate(
         raise DetectureError("--detail sets the count of the default method, so it goes with --mode blind only.")
     if mode in (None, "named") and isinstance(method, FixedTextures):
         textures, method = textures or method.textures, method.method
+    if mode in (None, "named") and isinstance(method, FixedClasses):
+        textures = textures or distinct_textures(method.textures)
     if mode in (None, "named") and given:
-        textures = textures or textures_of(given)
+        textures = textures or distinct_textures(textures_of(given))
     if textures:
         mode, textures = "named", checked_textures(textures, MOST_LABELS - 1)
 

@@ -59,7 +59,7 @@ class Checkpoint:
         if self.path.suffix in (".pt", ".pth") and self.path.is_file():
             raise DetectureError(f"{path} is not a checkpoint folder. Make one with `detecture import-checkpoint`.")
         if not (self.path / INFO).is_file():
-            raise DetectureError(f"{path} holds no checkpoint. Name a folder that `detecture train` has finished.")
+            raise DetectureError(f"{path} holds no checkpoint. Name a folder that `train` or `learn` has finished.")
         self.info = CheckpointInfo.read(self.path)
 
     @property

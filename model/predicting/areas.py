@@ -8,8 +8,8 @@ from pathlib import Path
 from detecture.miner.support.progress import say
 from detecture.miner.support.text import printable
 from detecture.schemas.files import write_file
+from detecture.schemas.results import ResultsInfo
 
-from .folder import ResultsInfo
 from .results import RECORD, ResultFiles
 
 AREAS = "areas.csv"
@@ -19,12 +19,12 @@ def write_areas(folder: Path, textures: Sequence[str]) -> Path:
     """It is made from the stored results, so it has the photos of earlier calls too."""
     text = io.StringIO()
     table = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)  # some spreadsheets split unquoted text at a semicolon
-    table.writerow(map(_as_text, ["photo", "id", *textures, "dustbin"]))
+    table.writerow(map(_as_text, ["photo", "id", *filter(None, textures), "dustbin"]))
     for id_, photo in sorted(ResultsInfo.read(folder).photos.items()):
         files = ResultFiles(folder, id_)
         if result := files.record():
             pixels, found = result.width * result.height, {region.label: region.area for region in result.regions}
-            areas = [found.get(label, 0) for label in range(1, len(textures) + 1)]
+            areas = [found.get(label, 0) for label, text in enumerate(textures, 1) if text]
             shares = [round(area / pixels, 6) for area in (*areas, pixels - sum(areas))]
             table.writerow([_as_text(Path(photo).name), _as_text(id_), *shares])
         elif files.path(RECORD).exists():

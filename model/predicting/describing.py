@@ -10,7 +10,7 @@ from detecture.miner.annotators.choice import AnnotatorRequest
 from detecture.miner.imaging.masks import resize_labels
 from detecture.miner.imaging.photos import encode_png
 from detecture.miner.samples import make_sample
-from detecture.model.methods import FixedTextures
+from detecture.model.methods import textures_found_by
 from detecture.model.partition import Method, Partition
 from detecture.schemas import Annotation, DetectureError, Sample
 
@@ -21,7 +21,7 @@ def annotator_for(request: AnnotatorRequest, method: Method, folder: Path | None
     """Claude keeps its account in `folder`, or with None for as long as the process lives."""
     if request.dry_run and request.kind != "claude":
         raise DetectureError("--dry-run states what Claude would cost, so it needs --annotator claude.")
-    if request.kind == "none" or (_is_auto(request) and isinstance(method, FixedTextures)):
+    if request.kind == "none" or (_is_auto(request) and textures_found_by(method)):
         return None
     return request.build(request.choose(), folder)
 

@@ -7,21 +7,10 @@ from typing import Any
 
 from detecture.schemas import DetectureError
 from detecture.schemas.files import sole_writer
-from detecture.schemas.folders import RESULTS_MARKER, FolderInfo, claim_folder, earlier_work
+from detecture.schemas.folders import RESULTS_MARKER, claim_folder, earlier_work
+from detecture.schemas.results import ResultsInfo
 
 REPORT = "report.json"  # marks a finished evaluation
-
-
-class ResultsInfo(FolderInfo):
-    MARKER = RESULTS_MARKER
-    KIND = "folder of results"
-
-    command: str
-    settings: dict[str, Any]  # whatever shapes the results, as JSON values
-    photos: dict[str, str] = {}  # which photo each id was given to; see `photo_files.name_photos`
-
-    def identity(self) -> dict[str, Any]:
-        return {"command": self.command} | self.settings
 
 
 @contextmanager

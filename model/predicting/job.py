@@ -12,15 +12,15 @@ from detecture.miner.annotators.claude.options import ClaudeOptions
 from detecture.miner.annotators.loop import AnnotationStopped, Described, describe
 from detecture.miner.support.progress import progress
 from detecture.model.memory import plain_full_gpu
-from detecture.model.methods import FixedTextures, adjusted, load_method
-from detecture.model.partition import Method, Partition
+from detecture.model.methods import adjusted, load_method, textures_found_by
+from detecture.model.partition import FixedClasses, Method, Partition
 
 from .areas import write_areas
 from .describing import annotator_for, needs_words
 from .folder import results_folder
 from .photo_files import find_photos, name_photos
 from .predictions import Predictions
-from .report import PredictReport
+from .report import PredictReport, least_sure
 from .results import SUFFIXES
 
 
@@ -46,13 +46,14 @@ def predict(
     request = AnnotatorRequest(annotator or "none", claude, model, device, names)
     method = adjusted(method or load_method(device=device), k, detail)
     chosen = annotator_for(request, method, Path(out).expanduser())
-    textures = method.textures if isinstance(method, FixedTextures) else []
+    textures = textures_found_by(method)
+    kinds = {"kinds": method.kinds} if isinstance(method, FixedClasses) else {}  # for mining the label maps
 
     def wants_words(partition: Partition) -> bool:
         return bool(chosen and needs_words(partition, request, chosen))
 
     with (
-        results_folder(out, "predict", {"method": method.name, "textures": textures or None}) as folder,
+        results_folder(out, "predict", {"method": method.name, "textures": textures or None} | kinds) as folder,
         TemporaryDirectory() if request.dry_run else nullcontext(folder) as store,
         progress("Predicting", len(paths)) as advance,
         plain_full_gpu(),
@@ -67,6 +68,7 @@ def predict(
         if textures and not request.dry_run:
             report.areas = write_areas(folder, textures)
     report.results = [job.results[file.id] for file in files if file.id in job.results]
+    report.least_sure = least_sure(report.results) if kinds else {}
     report.spending, report.seconds = described.spending, time.monotonic() - started
     if described.stopped:
         raise AnnotationStopped(described.stopped, report)

@@ -18,8 +18,7 @@ from detecture.miner.support.progress import say
 from detecture.schemas import DetectureError
 from detecture.schemas.base import digest_of
 from detecture.schemas.files import safe_name
-
-from .folder import ResultsInfo
+from detecture.schemas.results import ResultsInfo
 
 _NAME_BYTES = 200  # leaves room for a suffix in a file name
 _NOT_ON_WINDOWS = re.compile(r'[<>:"\\|?*\x00-\x1f]|[. ]$|^(CON|PRN|AUX|NUL|(COM|LPT)[0-9¹²³]) *(\.|$)', re.IGNORECASE)

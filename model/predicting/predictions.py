@@ -12,7 +12,7 @@ from detecture.miner.imaging.rejection import Unusable
 from detecture.miner.support.progress import say
 from detecture.miner.support.text import printable
 from detecture.model.memory import within_memory
-from detecture.model.partition import Method, MethodFailed, Partition
+from detecture.model.partition import FixedClasses, Method, MethodFailed, Partition
 from detecture.schemas import Annotation, DetectureError, Sample
 from detecture.schemas.base import digest_of
 
@@ -53,6 +53,8 @@ class Predictions:
         self.needs_words, self.advance = needs_words, advance
         self.results: dict[str, Predicted] = {}
         self._levels = shared_levels([file.path for file in files])
+        if isinstance(method, FixedClasses) and method.levels:
+            self._levels = {path: levels and method.levels for path, levels in self._levels.items()}
         self._unsplit = iter(files)
         self._waiting: dict[str, Waiting] = {}  # for words
         self._previews: dict[str, np.ndarray] = {}  # of the last few photos, which spares decoding them again

@@ -6,6 +6,8 @@ from typing import Any
 
 from detecture.schemas import Region
 
+DOUBTED = 5  # photos that are named as the least sure
+
 
 @dataclass
 class Predicted:
@@ -20,7 +22,7 @@ class PredictReport:
     out: Path
     method: str
     annotator: str | None
-    textures: list[str]  # those that were asked for, from label 1 on
+    textures: list[str]  # those that were asked for or learnt, from label 1 on; "" is none
     dry_run: bool  # no result was stored
     results: list[Predicted] = field(default_factory=list)
     resumed: int = 0  # of the results, those whose partition was there already
@@ -29,5 +31,12 @@ class PredictReport:
     set_aside: list[Path] = field(default_factory=list)  # copies of replaced results whose descriptions had a cost
     failed: dict[str, str] = field(default_factory=dict)  # the photos that have no result, and why
     areas: Path | None = None  # the table of each texture's share of each photo
+    least_sure: dict[str, float] = field(default_factory=dict)  # for learnt classes: photos to label next
     spending: dict[str, Any] | None = None  # Claude's tokens and dollars, over the whole life of the folder
     seconds: float = 0.0
+
+
+def least_sure(results: list[Predicted]) -> dict[str, float]:
+    """The photos whose pixels have the lowest mean confidence, with that mean."""
+    means = {one.photo: sum(x.area_fraction * (x.confidence or 0) for x in one.regions) for one in results}
+    return {photo: round(means[photo], 4) for photo in sorted(means, key=means.__getitem__)[:DOUBTED]}

@@ -9,7 +9,7 @@ from detecture.miner.imaging.photos import LOSSY_SUFFIXES
 from detecture.miner.kinds import named_class
 from detecture.miner.sources import coco
 from detecture.miner.sources.corpus import Corpus, clean_id, pair
-from detecture.miner.sources.files.places import Keyed, Place, one_split, split_first
+from detecture.miner.sources.files.places import Keyed, Place, locate, one_split, split_first
 from detecture.miner.sources.files.splits import choose_split
 from detecture.miner.sources.tree import Tree
 from detecture.schemas import DetectureError
@@ -20,6 +20,7 @@ from .layouts import Layout, find_layout
 from .names import separated, with_paired_keys
 from .per_class import Layer, layered_items, layers_of
 from .pictures import class_masks
+from .predicted import holds_predictions, open_predictions
 from .yolo import open_polygons
 
 
@@ -33,7 +34,13 @@ def open_corpus(
 ) -> Corpus:
     """`root` is a folder or a zip. `images` and `masks` are folders below it, paths of their own, or patterns."""
     whole = Place(Tree(root))
+    if not masks and holds_predictions(whole.tree.path):
+        return open_predictions(
+            whole.tree.path, locate(whole, images).keyed() if images else None, split, classes, void
+        )
     layout = find_layout(whole, split, images, masks)
+    if holds_predictions(predicted := Path(str(layout.parts[0].masks))):
+        return open_predictions(predicted, layout.photos(), split, classes, void)
     mask_files = [] if layout.is_one_folder else layout.masks()
     if all(file.name.lower().endswith(LOSSY_SUFFIXES) for _, file in mask_files) or _is_panoptic(layout):
         if shapes := open_drawings(layout, classes, void) or open_polygons(layout, classes, void):

@@ -1,0 +1,1 @@
+"""A user's own classes, learnt from a few labelled pictures."""
