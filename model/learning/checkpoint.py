@@ -78,7 +78,8 @@ def write_learnt(folder: Path, info: LearningInfo, network: PixelNetwork, mistak
     """The info goes last and vouches for the weights, so a kill or a full disk leaves a whole checkpoint or none."""
     weights = save({name: value.cpu().contiguous() for name, value in network.state_dict().items()})
     info = info.replace(weights_digest=digest_of(weights)[:16])
-    for name, content in {WEIGHTS: weights, MISTAKES: mistakes, CARD: render_classes_card(info.model_dump())}.items():
+    card = render_classes_card(info.model_dump()).encode()
+    for name, content in {WEIGHTS: weights, MISTAKES: mistakes, CARD: card}.items():
         write_file(folder / name, content)
     info.write(folder)
     return info

@@ -37,10 +37,9 @@ def cut_windows(
         pixels, turned_labels = _turned(photo, labels, near[best], rng.random() < EXACT, rng)
         if not turned_labels.any():  # a few labels in a corner may be turned out of it
             pixels, turned_labels = _turned(photo, labels, near[best], True, rng)
-        pixels = _relit(torch.from_numpy(pixels)[None], rng)[0].round().byte()
-        yield Window(
-            pixels, window_features(pixels.numpy(), device).to("cpu", torch.bfloat16), torch.from_numpy(turned_labels)
-        )
+        relit = _relit(torch.from_numpy(pixels)[None], rng)[0].round().byte()
+        features = window_features(relit.numpy(), device).to("cpu", torch.bfloat16)
+        yield Window(relit, features, torch.from_numpy(turned_labels))
 
 
 class Crops:
