@@ -26,7 +26,7 @@ ASIDE, MOST_ASIDE = 1 / 4, 3  # the share of the examples that is set aside, and
 
 
 @dataclass(frozen=True)
-class Example:
+class LabelledPicture:
     id: str
     photo: Photo
     mask: Mask
@@ -51,7 +51,7 @@ class Example:
 class Portion(NamedTuple):
     """An example, or a `part` of its labels: the first three quarters of each class's pixels, or the last quarter."""
 
-    example: Example
+    example: LabelledPicture
     part: str = "all"
 
     def read(self, classes: Sequence[LearntClass]) -> tuple[np.ndarray, np.ndarray]:
@@ -64,21 +64,21 @@ class Portion(NamedTuple):
 
 
 class Examples(NamedTuple):
-    used: list[Example]
+    used: list[LabelledPicture]
     left_out: dict[str, str]  # ids, with the cause
     unread: int  # those past the limit
 
     @classmethod
     def of(cls, corpus: Corpus, most: int) -> Self:
         """At most so many that have a labelled pixel, taken in an order that depends only on their ids."""
-        used, left_out = list[Example](), dict[str, str]()
+        used, left_out = list[LabelledPicture](), dict[str, str]()
         items = sorted(corpus.items, key=lambda item: scene_rank(item.id))
         with progress("Reading the examples", len(items)) as advance:
             for item in items:
                 if len(used) == most:
                     break
                 try:
-                    if isinstance(found := _example(item, corpus), Example):
+                    if isinstance(found := _example(item, corpus), LabelledPicture):
                         used.append(found)
                     else:
                         left_out[item.id] = found
@@ -99,7 +99,7 @@ class Examples(NamedTuple):
 
         Where no whole example can be spared, a part of each one's labels is.
         """
-        aside = list[Example]()
+        aside = list[LabelledPicture]()
         scenes = Counter(key for one in self.used for key in (one.print.base_id, one.print.photo))
         for one in self.used:
             leaves_enough = all(2 * sum(x.areas.get(of.id, 0) for x in [*aside, one]) <= of.pixels for of in classes)
@@ -112,7 +112,7 @@ class Examples(NamedTuple):
         return [*(Portion(one, "first") for one in parted), *map(Portion, whole)], [Portion(x, "last") for x in parted]
 
 
-def _example(item: Item, corpus: Corpus) -> Example | str:
+def _example(item: Item, corpus: Corpus) -> LabelledPicture | str:
     """An example, or why the item is none."""
     if item.problem or not (item.photo and item.mask):
         return str(item.problem or f"it has no {'mask' if item.photo else 'photo'}")
@@ -127,7 +127,7 @@ def _example(item: Item, corpus: Corpus) -> Example | str:
     if all(corpus.classes.kinds[id_] == Kind.VOID for id_ in areas):
         return "no pixel is labelled"
     scene = ScenePrint.of(item.id, item.base_id or item.id, image, ids)
-    return Example(item.id, item.photo, item.mask, corpus.upright_masks, areas, scene, _digest(image, ids))
+    return LabelledPicture(item.id, item.photo, item.mask, corpus.upright_masks, areas, scene, _digest(image, ids))
 
 
 def _files(photo: Photo, mask: Mask, upright: bool) -> tuple[bytes, np.ndarray]:
