@@ -51,7 +51,9 @@ def features_of(photo: np.ndarray, device: torch.device) -> Features:
 
 def tiles_for(height: int, width: int) -> tuple[int, int]:
     """Rows and columns. A tile's scale is half way, as a ratio, from that of the whole view to the photo's own."""
-    side = max(SIDE, (SIDE * (height * width) ** 0.5) ** 0.5)
+    if height * width <= SIDE**2:
+        return 1, 1
+    side = (SIDE * (height * width) ** 0.5) ** 0.5
     rows, columns = (min(max(1, int(length / side + 0.35)), MOST_TILES_ALONG) for length in (height, width))
     return rows, columns
 

@@ -95,7 +95,7 @@ def _borders(shares: Tensor, surface: Tensor) -> list[Tensor]:
     """Two (n, n) sums over pairs of cells a `STEP` apart: of their cosine distances, and of 1."""
     places = torch.arange(CELLS**2).view(CELLS, CELLS)
     one, other = (torch.cat([places[part], places.T[part]]).flatten() for part in (slice(STEP, None), slice(-STEP)))
-    change = 1 - (surface[one] * surface[other]).sum(1)
+    change = (surface[one] - surface[other]).square_().sum(1) / 2
     sums = [(shares[:, one] * weight) @ shares[:, other].T for weight in (change, 1)]
     return [total + total.T for total in sums]
 

@@ -4,6 +4,7 @@ Importing transformers takes longer than splitting and describing several photos
 attention twice. A test holds each result equal to the library's. Shapes: N pictures, T tokens, C channels.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from functools import cache
 from itertools import product
@@ -19,7 +20,7 @@ from .loading import DINO, SAM2, fetched
 HEAD_WIDTH = 64  # in DINOv2 and SigLIP
 
 
-class Tower(nn.Module):
+class Tower(nn.Module, ABC):
     """The tensors of a Hub model whose names start with one of `prefixes`, and the layers that are made of them."""
 
     def __init__(self, name: str, prefixes: Sequence[str], device: torch.device) -> None:
@@ -30,7 +31,12 @@ class Tower(nn.Module):
                 for key, prefix in product(file.keys(), prefixes)
                 if key.startswith(prefix)
             }
+        self.places = cache(self._places)
         self.marker = nn.Parameter(torch.empty(0, device=device, dtype=fast_dtype(device)), False)  # for `normalised`
+
+    @abstractmethod
+    def _places(self, height: int, width: int) -> Tensor:
+        """(h, w, C): what is added to each token for its place."""
 
     def layer(self, name: str) -> tuple[Tensor, Tensor]:
         return self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
@@ -54,15 +60,18 @@ class DinoTower(Tower):
     def forward(self, pixels: Tensor, layers: Collection[int]) -> list[Tensor]:
         """(N, 3, H, W) -> (N, h, w, C) after each of these layers, counted from 1. Later layers are not run."""
         patches = self.patches("embeddings.patch_embeddings.projection", pixels)
-        places = self.weights["embeddings.position_embeddings"][0]
-        first = (self.weights["embeddings.cls_token"] + places[0]).expand(len(pixels), -1, -1)
-        tokens = torch.cat([first, (patches + _stretched(places[1:], patches.shape[1:3])).flatten(1, 2)], 1)
+        first = self.weights["embeddings.cls_token"] + self.weights["embeddings.position_embeddings"][:, :1]
+        placed = (patches + self.places(*patches.shape[1:3])).flatten(1, 2)
+        tokens = torch.cat([first.expand(len(pixels), -1, -1), placed], 1)
         found = []
         for number in range(max(layers)):
             tokens = self._block(f"encoder.layer.{number}", tokens)
             if number + 1 in layers:
                 found.append(self.norm("layernorm", tokens)[:, 1:].unflatten(1, patches.shape[1:3]))
         return found
+
+    def _places(self, height: int, width: int) -> Tensor:
+        return _stretched(self.weights["embeddings.position_embeddings"][0, 1:], (height, width))
 
     def _block(self, name: str, tokens: Tensor) -> Tensor:
         seen = self.norm(f"{name}.norm1", tokens)
@@ -83,13 +92,7 @@ class HieraTower(Tower):
     def forward(self, pixels: Tensor) -> list[Tensor]:
         """(N, 3, H, W), with sides that 32 divides -> (N, h, w, 256) maps at a 4th, an 8th and a 16th of that size."""
         tokens = functional.conv2d(pixels, *self.layer("backbone.patch_embed.projection"), 4, 3).movedim(1, 3)
-        height, width = tokens.shape[1:3]
-        places = _stretched(self.weights["backbone.pos_embed"][0].flatten(1).T, (height, width))
-        tokens = (
-            tokens
-            + places
-            + self.weights["backbone.pos_embed_window"][0].movedim(0, 2).tile(height // 8, width // 8, 1)
-        )
+        tokens = tokens + self.places(*tokens.shape[1:3])
         maps, number = [], 0
         for stage, windows in enumerate(self.WINDOWS):
             for window in windows:
@@ -100,6 +103,10 @@ class HieraTower(Tower):
     def narrowed(self, maps: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         """The two finer maps as the mask decoder reads them, with 32 and 64 channels."""
         return self.linear("s0", maps[0]), self.linear("s1", maps[1])
+
+    def _places(self, height: int, width: int) -> Tensor:
+        in_window = self.weights["backbone.pos_embed_window"][0].movedim(0, 2).tile(height // 8, width // 8, 1)
+        return _stretched(self.weights["backbone.pos_embed"][0].flatten(1).T, (height, width)) + in_window
 
     def _block(self, name: str, tokens: Tensor, window: int) -> Tensor:
         """(N, h, w, C). A stage's first block halves the sides and doubles the channels."""
@@ -124,9 +131,7 @@ class SiglipTower(Tower):
     def tokens(self, pixels: Tensor) -> Tensor:
         """(N, 3, H, W) -> (N, T, C), row by row."""
         patches = self.patches("embeddings.patch_embedding", pixels)
-        tokens = (
-            patches + _stretched(self.weights["embeddings.position_embedding.weight"], patches.shape[1:3])
-        ).flatten(1, 2)
+        tokens = (patches + self.places(*patches.shape[1:3])).flatten(1, 2)
         for name in (f"encoder.layers.{number}" for number in range(self.LAYERS)):
             seen = self.norm(f"{name}.layer_norm1", tokens)
             mixed = _attend(*(self.linear(f"{name}.self_attn.{one}_proj", seen) for one in "qkv"))
@@ -147,6 +152,9 @@ class SiglipTower(Tower):
     def each_pooled(self, tokens: Tensor) -> Tensor:
         """(..., C) -> (..., C): each token pooled alone."""
         return self._fed("head", "layernorm", self.linear("head.attention.out_proj", self._projected(tokens, 2)))
+
+    def _places(self, height: int, width: int) -> Tensor:
+        return _stretched(self.weights["embeddings.position_embedding.weight"], (height, width))
 
     def _projected(self, tokens: Tensor, part: int) -> Tensor:
         """The head's query (0), key (1) or value (2)."""

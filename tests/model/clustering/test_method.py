@@ -46,8 +46,8 @@ def test_a_blank_photo_of_any_shape_gets_the_count_that_can_be_had(shape, k, cou
     assert partition.labels.shape == shape and len(partition.regions) == count
 
 
-def test_eight_grey_textures_and_other_levels_of_them_without_the_networks(monkeypatch):
-    (photo, truth), method = mosaic(7), Clustering()
+def test_eight_textures_and_other_levels_of_them_without_the_networks(monkeypatch):
+    (photo, truth), method = mosaic(15), Clustering()
     usual = method.partition(photo)
     assert len(usual.regions) > 6 and score(truth, usual.labels).piou > 0.75
     monkeypatch.setattr("detecture.model.clustering.method.features_of", lambda *_: pytest.fail("a network ran"))

@@ -34,9 +34,11 @@ def test_dino(monkeypatch, onednn):
 
 
 def test_hiera():
-    library = frozen(Sam2Model, SAM2, CPU).vision_encoder
+    library = frozen(Sam2Model, SAM2, CPU)
     batch = pixels(64, 96, library)
-    for ours, theirs in zip(hiera(CPU)(batch), library(batch).fpn_hidden_states, strict=True):
+    maps, expected = hiera(CPU)(batch), list(library.vision_encoder(batch).fpn_hidden_states)
+    expected += library.mask_decoder.conv_s0(expected[0]), library.mask_decoder.conv_s1(expected[1])
+    for ours, theirs in zip([*maps, *hiera(CPU).narrowed(maps)], expected, strict=True):
         assert_alike(ours.movedim(3, 1), theirs)
 
 
