@@ -26,8 +26,8 @@ class Signs(NamedTuple):
 
 # A pair's score is the weighted sum of its signs, in their order. Tuned as docs/clustering.md says.
 WEIGHTS = np.array([0.75, -0.5, -1.7, -0.6, -1.4, 0.7, 0.65])
-CROWDING = 1.25  # added for each e-fold of the number of regions
-ENOUGH = 3.4  # at the usual detail, merging stops when no pair scores this
+CROWDING, CROWD = 1.25, 5  # added for each e-fold of the number of regions, up to that number
+ENOUGH = 3.35  # at the usual detail, merging stops when no pair scores this
 KIN = 0.1  # two cells whose cosine is this much lower are e times less akin
 STEP = 2  # cells across a border
 
@@ -81,7 +81,7 @@ def merge(evidence: Evidence, fewest: int, most: int, enough: float) -> np.ndarr
     """(regions, n) members. Between `most` and `fewest`, merging stops when no pair scores `enough`."""
     members = np.eye(len(evidence.shares))
     while len(members) > fewest:
-        scores = np.tensordot(WEIGHTS, evidence.signs(members), 1) + CROWDING * np.log(len(members))
+        scores = np.tensordot(WEIGHTS, evidence.signs(members), 1) + CROWDING * np.log(min(len(members), CROWD))
         np.fill_diagonal(scores, -np.inf)
         if len(members) <= most and scores.max() < enough:
             break

@@ -16,7 +16,7 @@ MOST_REGIONS = 32
 LEAST_PIECE = 0.0012  # a share of the photo
 # Each at the details 0, 0.5 and 1.
 PIECES = 16, 16, 48
-STRICTNESS = ENOUGH - 3, ENOUGH, ENOUGH + 5  # the score at which merging stops
+STRICTNESS = ENOUGH - 3, ENOUGH, ENOUGH + 3.5  # the score at which merging stops
 LEAST_REGION = 0.03, 0.01, LEAST_PIECE
 
 
