@@ -27,7 +27,7 @@ def learn(
     annotations: o.Annotations = None,
     photo_column: o.PhotoColumn = None,
     mask_column: o.MaskColumn = None,
-    steps: Annotated[int, typer.Option(help="How long to learn. More steps also read more of a large corpus.")] = 1200,
+    steps: Annotated[int, typer.Option(help="How long to learn. More steps also read more of a large corpus.")] = 1600,
     seed: Annotated[int, typer.Option(help="Decides every random choice.")] = 0,
     device: o.Device = None,
     as_json: Json = False,

@@ -8,6 +8,7 @@ import torch
 from detecture.miner.support.progress import progress
 from detecture.schemas import DetectureError
 
+from .balancing import rebalanced
 from .classes import LearntClass
 from .examples import Portion
 from .fitting import Fitting
@@ -52,9 +53,10 @@ def take_course(
         torch.manual_seed(seed)
         fitting, before = Fitting(len(classes), steps, device), round(SCORED_AT * steps)
         fitting.run(Crops(early, worth, rng), before, advance)
-        trials = [Trial(photo, truth, labelled(photo, fitting.result, device).places) for photo, truth in tests]
+        halfway = rebalanced(fitting.result, early, device)
+        trials = [Trial(photo, truth, labelled(photo, halfway, device).places) for photo, truth in tests]
         fitting.run(Crops(early + late, worth, rng), steps - before, advance)
-    return fitting.result, trials
+    return rebalanced(fitting.result, early + late, device), trials
 
 
 def _window_counts(portions: Sequence[Portion], classes: Sequence[LearntClass], total: int) -> list[int]:

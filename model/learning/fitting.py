@@ -15,7 +15,7 @@ from .windows import Crops
 
 BATCH = 8
 RATE, DECAY = 0.01, 0.05
-DROPPED = 0.3  # of DINOv2's channels, in each crop
+DROPPED = 0.5  # of DINOv2's channels, in each crop
 WARM_UP, COOL_DOWN = 0.03, 0.4  # shares of the steps
 
 

@@ -60,7 +60,7 @@ def learn(
     annotations: Sequence[str | Path] = (),
     photo_column: str | None = None,
     mask_column: str | None = None,
-    steps: int = 1200,
+    steps: int = 1600,
     seed: int = 0,
     device: str | None = None,
 ) -> LearnReport:

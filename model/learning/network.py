@@ -26,6 +26,7 @@ class Convolution(nn.Module):
 class PixelNetwork(nn.Module):
     def __init__(self, classes: int) -> None:
         super().__init__()
+        self.classes = classes
         self.narrow = nn.Linear(CHANNELS, COARSE, bias=False)
         self.narrow_norm = nn.BatchNorm2d(COARSE)
         self.fine = nn.Sequential(Convolution(4, FINE, 4, 2), Convolution(FINE, FINE))
@@ -44,6 +45,10 @@ class PixelNetwork(nn.Module):
         coarse = self.coarse(self.to_cells(middle) + self.narrow_norm(features.permute(0, 3, 1, 2)))
         middle = self.middle_again(middle + _enlarged(coarse, middle))
         return functional.pixel_shuffle(self.logits(self.fine_again(fine + _enlarged(middle, fine))).contiguous(), 2)
+
+    def favour(self, shifts: Tensor) -> None:
+        """Add a constant to each class's logits."""
+        self.get_parameter("logits.bias").data += shifts.repeat_interleave(4)
 
 
 def _enlarged(maps: Tensor, like: Tensor) -> Tensor:

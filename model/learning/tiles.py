@@ -24,7 +24,7 @@ def labelled(photo: np.ndarray, network: PixelNetwork, device: torch.device) -> 
     """Each tile is seen with all that bears on it, so the result has no seam, and is the same for any `TILE`."""
     with fast_precision(device):
         features = blended_features(photo, network.narrow, device)
-    places, classes = np.empty(photo.shape[:2], np.uint8), network.logits.out_channels // 4
+    places, classes = np.empty(photo.shape[:2], np.uint8), network.classes
     sums, areas = np.zeros((2, classes))
     for (down, top), (across, left) in product(*map(_spans, cells_of(photo))):
         pixels = torch.from_numpy(pixels_of(photo, down, across)).to(device)
