@@ -17,7 +17,7 @@ def quick():
     with pytest.MonkeyPatch.context() as patch:
         for module in ("features", "windows"):
             patch.setattr(f"detecture.model.learning.{module}.window_features", cell_colours)
-        patch.setattr("detecture.model.learning.fitting.BATCH", 3)
+        patch.setattr("detecture.model.learning.fitting.BATCH", 6)
         patch.setattr("detecture.model.learning.windows.CROP", 4)
         yield
 
