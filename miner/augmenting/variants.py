@@ -139,7 +139,7 @@ class VariantMaker:
         scene = variant.scene
         if not self._shard or self._shard[0] != scene.shard:
             self._shard = scene.shard, StoredShard(self.root, scene.shard)
-        row, sample, _ = self._shard[1].image(scene.id)
+        row, sample, *_ = self._shard[1].image(scene.id)
         assert sample
         photo, labels = pixels_of(decided(sample, scene.decision) if scene.decision else sample)
         random = np.random.default_rng([self.seed, int(digest_of(variant.id.encode()), 16)])

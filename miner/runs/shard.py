@@ -1,7 +1,6 @@
 """A shard: the unit of work and of resuming. A stored sample gives way only to its finished successor."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -9,21 +8,13 @@ from typing import Any, Protocol
 from detecture.miner.imaging.rejection import Reason, Unusable
 from detecture.miner.support.progress import say
 from detecture.miner.support.text import counted
-from detecture.schemas import tables
 from detecture.schemas.base import digest_of
-from detecture.schemas.parquet import Row, picture_writer, write_rows
-from detecture.schemas.scores import SCORES_SCHEMA
+from detecture.schemas.parquet import Row
 from detecture.schemas.shards import (
-    FINGERPRINT,
-    FOOTER,
-    NEAR_MISSES,
-    PICTURE_TABLES,
     SAMPLES,
-    SCORES,
-    Footer,
-    shard_path,
 )
 
+from .shard_writing import table_for, write_shard
 from .stored_shard import MinedImage, StoredShard
 
 GONE = "its files are no longer in the source"
@@ -74,11 +65,11 @@ class Shard:
 
     def is_settled(self, stored: StoredShard) -> bool:
         """Whether the files are whole, and each image lies in the table where the present threshold puts it."""
-        if stored.damaged or list(stored.verdicts) != list(self.tasks):
+        if stored.damaged or stored.doubled or list(stored.verdicts) != list(self.tasks):
             return False
         for id_, row in stored.verdicts.items():
             table = stored.table_of(id_)
-            if self.maker.judged(row) != row or (table != _table_for(row) if table else self.maker.wants_pictures(row)):
+            if self.maker.judged(row) != row or (table != table_for(row) if table else self.maker.wants_pictures(row)):
                 return False
         return True
 
@@ -112,8 +103,8 @@ def process_shard(run: Path, shard: Shard) -> ShardNews:
         say(f"{path} is damaged. What the source still holds of it is mined again.")
         (run / DAMAGED).mkdir(exist_ok=True)
         path.replace(run / DAMAGED / f"{path.parent.name}-{path.name}")
-    kept: dict[str, str] = {}
-    _write(run, shard, stored, _images(shard, stored, same, kept, news), kept, fingerprint)
+    names = {id_: shard.maker.name(task) for id_, task in shard.tasks.items() if task}
+    write_shard(stored, _images(shard, stored, same, news), names, fingerprint)
     return news
 
 
@@ -136,9 +127,7 @@ def _nothing_to_mine(shard: Shard, stored: StoredShard, same: set[str]) -> bool:
     return all(id_ in same or has_its_old_fault(id_, task) for id_, task in shard.tasks.items())
 
 
-def _images(
-    shard: Shard, stored: StoredShard, same: set[str], kept: dict[str, str], news: ShardNews
-) -> Iterator[MinedImage]:
+def _images(shard: Shard, stored: StoredShard, same: set[str], news: ShardNews) -> Iterator[MinedImage]:
     """Each image of the shard: as it is stored if its inputs are the same or cannot be read, and otherwise made."""
     changed, lost = [], []
     for id_, task in shard.tasks.items():
@@ -158,8 +147,7 @@ def _images(
                     changed.append(id_)
             yield image
         elif has_pictures:
-            kept[id_] = image.row["detail"] if image else GONE
-            yield _rejudged(shard, stored.image(id_))
+            yield _rejudged(shard, stored.image(id_))._replace(kept=image.row["detail"] if image else GONE)
         else:
             if was_sample and shard.maker.wants_pictures(stored.verdicts[id_]):
                 lost.append(id_)
@@ -184,48 +172,3 @@ def _made(shard: Shard, task: Task, with_pictures: bool = False) -> MinedImage:
 
 def _rejudged(shard: Shard, image: MinedImage) -> MinedImage:
     return image._replace(row=shard.maker.judged(image.row))
-
-
-def _table_for(row: Row) -> str:
-    return SAMPLES if row["accepted"] else NEAR_MISSES
-
-
-def _write(
-    run: Path, shard: Shard, stored: StoredShard, images: Iterator[MinedImage], kept: dict[str, str], fingerprint: str
-) -> None:
-    """The scores come last, and mark the shard as done."""
-    names = stored.footer.names | {
-        id_: shard.maker.name(task) for id_, task in shard.tasks.items() if task and id_ not in kept
-    }
-    done: list[MinedImage] = []
-    tabled: dict[str, list[MinedImage]] = {table: [] for table in PICTURE_TABLES}
-    paths = {table: shard_path(run, table, shard.number) for table in PICTURE_TABLES}
-    with ExitStack() as to_samples, ExitStack() as to_near_misses:
-        stacks = {SAMPLES: to_samples, NEAR_MISSES: to_near_misses}
-        writers = {table: stacks[table].enter_context(picture_writer(paths[table], tables.SAMPLES)) for table in paths}
-        for image in images:
-            done.append(image._replace(sample=None) if image.sample else image)
-            if image.sample:
-                writers[_table_for(image.row)].add(tables.sample_to_row(image.sample))
-                tabled[_table_for(image.row)].append(done[-1])
-        for table, writer in writers.items():
-            rows = {image.row["id"]: image.row for image in tabled[table]}
-            writer.finish({FOOTER: _footer(tabled[table], names).replace(rows=rows).model_dump_json()})
-        # The file that gains is replaced first, so that a kill leaves every picture in one file or the other.
-        samples_gain = any(stored.table_of(image.row["id"]) == NEAR_MISSES for image in tabled[SAMPLES])
-        for table in PICTURE_TABLES if samples_gain else PICTURE_TABLES[::-1]:
-            stacks[table].close()
-            if not tabled[table]:
-                paths[table].unlink(missing_ok=True)
-    metadata = {FINGERPRINT: fingerprint, FOOTER: _footer(done, names).replace(kept=kept).model_dump_json()}
-    write_rows(
-        shard_path(run, SCORES, shard.number), (image.row for image in done), SCORES_SCHEMA.with_metadata(metadata)
-    )
-
-
-def _footer(images: Sequence[MinedImage], names: dict[str, str | None]) -> Footer:
-    by_id = {image.row["id"]: image for image in images}
-    return Footer(
-        names={id_: names.get(id_) for id_ in by_id},
-        keys={id_: image.key for id_, image in by_id.items() if image.key},
-    )

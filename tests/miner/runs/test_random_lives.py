@@ -9,13 +9,15 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from hypothesis import HealthCheck, settings
+import pytest
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 from PIL import Image
 
-from detecture.miner import apply_decisions, augment, export, mine, mining
+from detecture.miner import apply_decisions, augment, export, mine
 from detecture.miner.reviewing.changes import run_key
+from detecture.miner.runs import settling
 from detecture.schemas import DetectureError, Run
 from tests.support import GRASS, SKY, TREE, banded_mask, photo_for
 
@@ -34,11 +36,11 @@ class Life(RuleBasedStateMachine):
         self.run, self.variants, self.corpus = (self.home / name for name in ("r", "r-augmented", "c"))
         self.held, self.words, self.dropped, self.edited = {}, {}, set(), set()
         self.photos, self.minutes, self.finished = 0, 0, False
-        self.open_source = mining.open_source
-        mining.open_source = lambda *given, **options: replace(self.open_source(*given, **options), shard_size=2)
+        self.open_source = settling.open_source
+        settling.open_source = lambda *given, **options: replace(self.open_source(*given, **options), shard_size=2)
 
     def teardown(self):
-        mining.open_source = self.open_source
+        settling.open_source = self.open_source
         shutil.rmtree(self.home)
 
     @initialize()
@@ -157,12 +159,28 @@ def killed(job, renames):
         return said.read()
 
 
+@pytest.mark.parametrize(("start", "other"), [(40, 85), (85, 40)])
+def test_a_change_of_threshold_that_is_killed_at_any_rename_can_be_taken_back(start, other):
+    life = Life()
+    try:
+        life.start()
+        life.mine(start, None)
+        life.spoil_source("day1/b", {"images/{}.jpg"}, cut=False)
+        for renames in range(12):
+            life.mine(other, renames)
+            life.mine(start, None)
+        assert len(life.held) >= 4
+    finally:
+        life.teardown()
+
+
 TestLife = Life.TestCase
 TestLife.settings = settings(
     max_examples=25,
     stateful_step_count=25,
     derandomize=True,
     database=None,
+    phases=[Phase.generate],  # shrinking a life takes minutes
     deadline=None,
     suppress_health_check=list(HealthCheck),
 )

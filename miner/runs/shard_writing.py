@@ -1,0 +1,60 @@
+"""Replacing a shard's files, in an order that leaves every picture in one of them at any moment."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+
+from detecture.schemas import tables
+from detecture.schemas.parquet import Row, picture_writer, write_rows
+from detecture.schemas.scores import SCORES_SCHEMA
+from detecture.schemas.shards import (
+    FINGERPRINT,
+    FOOTER,
+    NEAR_MISSES,
+    PICTURE_TABLES,
+    SAMPLES,
+    SCORES,
+    Footer,
+)
+
+from .stored_shard import MinedImage, StoredShard
+
+
+def table_for(row: Row) -> str:
+    return SAMPLES if row["accepted"] else NEAR_MISSES
+
+
+def write_shard(
+    stored: StoredShard, images: Iterator[MinedImage], names: dict[str, str | None], fingerprint: str
+) -> None:
+    """`names` are those of the photos' files now. The scores come last, and mark the shard as done."""
+    done: list[MinedImage] = []
+    tabled: dict[str, list[MinedImage]] = {table: [] for table in PICTURE_TABLES}
+    with ExitStack() as to_samples, ExitStack() as to_near_misses:
+        stacks = {SAMPLES: to_samples, NEAR_MISSES: to_near_misses}
+        writers = {
+            name: stacks[name].enter_context(picture_writer(stored.path(name), tables.SAMPLES)) for name in stacks
+        }
+        for image in images:
+            done.append(image._replace(sample=None) if image.sample else image)
+            if image.sample:
+                writers[table_for(image.row)].add(tables.sample_to_row(image.sample))
+                tabled[table_for(image.row)].append(done[-1])
+        for table, writer in writers.items():
+            rows = {image.row["id"]: image.row for image in tabled[table]}
+            writer.finish({FOOTER: _footer(tabled[table], stored, names).replace(rows=rows).model_dump_json()})
+        samples_gain = any(stored.table_of(image.row["id"]) == NEAR_MISSES for image in tabled[SAMPLES])
+        for table in PICTURE_TABLES if samples_gain else PICTURE_TABLES[::-1]:  # the file that gains goes first
+            stacks[table].close()
+            if not tabled[table]:
+                stored.path(table).unlink(missing_ok=True)
+    kept = {image.row["id"]: image.kept for image in done if image.kept}
+    metadata = {FINGERPRINT: fingerprint, FOOTER: _footer(done, stored, names).replace(kept=kept).model_dump_json()}
+    write_rows(stored.path(SCORES), (image.row for image in done), SCORES_SCHEMA.with_metadata(metadata))
+
+
+def _footer(images: Sequence[MinedImage], stored: StoredShard, names: dict[str, str | None]) -> Footer:
+    by_id = {image.row["id"]: image for image in images}
+    return Footer(
+        names={id_: (stored.footer.names if image.kept else names).get(id_) for id_, image in by_id.items()},
+        keys={id_: image.key for id_, image in by_id.items() if image.key},
+    )
