@@ -90,7 +90,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--half", choices=["tuning", "held-out"], default="held-out")
     parser.add_argument("--annotators", nargs="+", choices=TARGETS, default=list(TARGETS))
-    parser.add_argument("--vlm-photos", type=int, default=12, help="it describes this many, in the same line-up")
+    parser.add_argument("--vlm-photos", type=int, default=8, help="it describes this many, in the same line-up")
     options = parser.parse_args()
     written = json.loads((DATA / "dtd-descriptions.json").read_bytes())
     names = sorted(name for name in written if half_of(Path(name).stem) == options.half)

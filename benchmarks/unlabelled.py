@@ -31,15 +31,18 @@ def compare(title: str, found: list[dict], truth: dict[str, bool], base_rate: fl
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=70, help="accepted photos, and as many rejected ones")
-    parser.add_argument("--instances", type=int, default=20, help="the same, for --objects instances")
+    parser.add_argument("--instances", type=int, default=0, help="the same, for --objects instances, which is slow")
     options = parser.parse_args()
     with scratch() as folder:
-        rows = Run(mine("ade20k", root=DATA / "ade20k", out=folder / "true", score_only=True).run).scores().to_pylist()
+        true = mine("ade20k", root=DATA / "ade20k", out=folder / "true", recipe="paper", score_only=True)
+        rows = Run(true.run).scores().to_pylist()
         truth = {row["id"]: row["accepted"] for row in rows if half_of(row["id"]) == "held-out"}
         order, base_rate = random.Random(0).sample(sorted(truth), len(truth)), np.mean(list(truth.values()))
         print(f"The true masks accept {base_rate:.1%}.")
         results = {}
         for objects, count in (("patches", options.count), ("instances", options.instances)):
+            if not count:
+                continue
             (folder / objects).mkdir()
             for side in (True, False):
                 for id_ in [id_ for id_ in order if truth[id_] == side][:count]:
@@ -53,8 +56,10 @@ def main() -> None:
                 truth,
                 base_rate,
             )
-    shared = {row["id"] for row in results["instances"]}
-    compare("patches, on those photos:", [row for row in results["patches"] if row["id"] in shared], truth, base_rate)
+    if shared := {row["id"] for row in results.get("instances", ())}:
+        compare(
+            "patches, on those photos:", [row for row in results["patches"] if row["id"] in shared], truth, base_rate
+        )
 
 
 if __name__ == "__main__":

@@ -18,20 +18,16 @@ LEAST_LEAD = 0.75  # of a name in an aerial view, over the next
 MOST_BEHIND = 3.0  # a name, behind a pattern that is plain to see
 
 _GROUPS = list(GROUP_OF.values())
-# A region that is to be described is more likely a surface than a thing, and most likely one that scenes are made of.
-_HEAD_STARTS = np.array([1.5 * (group.kind in (Kind.TEXTURE, None)) + 0.75 * group.in_scenes for group in _GROUPS])
+_HEAD_STARTS = np.array([1.2 * group.in_scenes for group in _GROUPS])
 
 
-def view_of(photo: np.ndarray) -> View:
-    """From a photo's (C,) embedding. Everyday names mislead elsewhere: steel passes for ice, a lake for the sky."""
-    fits: dict[View, float] = {
-        "everyday": NAMES.best(photo)[1],
-        "aerial": AERIAL.best(photo)[1] + 1.5,
-        "microscope": MICROSCOPE.best(photo)[1] + 1,
-    }
-    if fits["microscope"] > fits["everyday"]:  # micrographs pass for aerial views, but not the other way round
+def view_of(photo: np.ndarray, embedding: np.ndarray) -> View:
+    """Of an (H, W, 3) uint8 photo. Everyday names mislead elsewhere: steel passes for ice, and a lake for the sky."""
+    everyday, colourless = NAMES.best(embedding)[1], np.ptp(photo[::4, ::4], axis=2).mean() < 2
+    # Micrographs pass for aerial views too, but not the other way round.
+    if MICROSCOPE.best(embedding)[1] + 3 * colourless > everyday:
         return "microscope"
-    return "aerial" if fits["aerial"] > fits["everyday"] else "everyday"
+    return "aerial" if AERIAL.best(embedding)[1] + 1.5 > everyday else "everyday"
 
 
 def name_from_vocabulary(seen: Seen, view: View) -> str:
@@ -44,8 +40,12 @@ def name_from_vocabulary(seen: Seen, view: View) -> str:
     fits = NAMES.fits(seen.apart) + _HEAD_STARTS
     best = int(fits.argmax())
     chances, own, fit = softmax(2 * fits), _GROUPS[best], NAMES.fits(seen.both)[best]
-    # The names of a group of scenery are near synonyms, so the doubt between them does no harm.
-    chance = chances[[group is own for group in _GROUPS]].sum() if own.in_scenes else chances[best]
+    # The names of a group of scenery or buildings are near synonyms, so the doubt between them does no harm.
+    chance = (
+        chances[[group is own for group in _GROUPS]].sum()
+        if own.in_scenes or own.kind == Kind.AMBIGUOUS
+        else chances[best]
+    )
     only_a_pattern = PATTERNS.best(seen.both)[1] > max(PLAIN_TO_SEE, fit + MOST_BEHIND)
     return NAMES.words[best] if (chance > LEAST_CHANCE or fit > PLAIN_TO_SEE) and not only_a_pattern else ""
 

@@ -20,7 +20,7 @@ from detecture.schemas.base import digest_of
 
 from .embedding import Seen, embed_regions
 from .name_lists import checked_names, read_names
-from .naming import name_from_list, name_from_vocabulary, view_of
+from .naming import View, name_from_list, name_from_vocabulary, view_of
 from .noticed_colours import noticed_colours
 from .words import FEELS, GROUP_OF, MARKS, NAMES, PATTERNS, WordList, group_of_class, name_prompts
 
@@ -50,11 +50,12 @@ class VocabularyAnnotator:
             return Answer(descriptions=[])
         (photo, labels), wanted = pixels_of(sample, SIDE), [region.label for region in sample.regions]
         seen = embed_regions(photo, [labels == label for label in wanted], self.device)
-        looks = measure_looks(photo, labels, wanted)
-        return Answer(descriptions=list(map(self.describe_region, map(class_name_of, sample.regions), seen, looks)))
+        view, looks = view_of(photo, seen[0].photo), measure_looks(photo, labels, wanted)
+        regions = zip(map(class_name_of, sample.regions), seen, looks, strict=True)
+        return Answer(descriptions=[self._description(*region, view) for region in regions])
 
-    def describe_region(self, class_name: str, seen: Seen, look: Look) -> Description:
-        view, name = view_of(seen.photo), class_name
+    def _description(self, name: str, seen: Seen, look: Look, view: View) -> Description:
+        """`name` is the region's class name, or empty."""
         if not name and self.names:
             name = name_from_list(seen, view, self.names)
         elif not name and not _shows_nothing(look):

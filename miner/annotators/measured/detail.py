@@ -13,6 +13,7 @@ FEWEST_PIXELS = 40  # a level with fewer says nothing
 
 class Detail(NamedTuple):
     contrasts: list[float]  # of the detail at each level, finest first, in CIELAB units; 0 if it has too few pixels
+    typical: float  # the median contrast at the second level, which a few strong lines do not raise
     level: int  # where the detail stands out most; what follows is measured there
     one_way: float  # from 0 to 1: how far all edges run one way
     two_ways: float  # how far they run one way or at right angles to it
@@ -28,6 +29,10 @@ class Detail(NamedTuple):
     def contrast(self) -> float:
         return self.contrasts[self.level]
 
+    @property
+    def repeats(self) -> bool:
+        return self.repetition > 0.4 and (self.typical > 0.5 or self.contrast > 3)
+
 
 def measure_detail(shade: np.ndarray, core: np.ndarray) -> Detail:
     """Of an (H, W) float32 picture, where an (H, W) bool holds."""
@@ -39,11 +44,14 @@ def measure_detail(shade: np.ndarray, core: np.ndarray) -> Detail:
     ]
     level = int(np.argmax(np.array(contrasts) * (0.9, 1, 0.75, 0.5)))  # light and shade fill the coarse levels
     if not contrasts[level]:
-        return Detail(contrasts, level, *[0] * 9)
+        return Detail(contrasts, 0, level, *[0] * 9)
     one_way, two_ways, three_ways, angle, flow = _directions(pictures[level], valid[level])
     skew, roundness = _marks(pictures[max(level, 1)], valid[max(level, 1)]) if contrasts[1] else (0.0, 0.0)
     fine_skew, repetition = _skew(bands[0][core]), _repetition(bands[level], valid[level])
-    return Detail(contrasts, level, one_way, two_ways, three_ways, angle, flow, skew, roundness, fine_skew, repetition)
+    typical = float(np.median(np.abs(bands[1][valid[1]]))) if contrasts[1] else contrasts[0]
+    return Detail(
+        contrasts, typical, level, one_way, two_ways, three_ways, angle, flow, skew, roundness, fine_skew, repetition
+    )
 
 
 def _pyramid(shade: np.ndarray, core: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:

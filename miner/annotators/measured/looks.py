@@ -10,11 +10,12 @@ from detecture.miner.imaging.drawing import depth_inside
 
 from .colours import MOST_COLOURS, Palette, colour_name, family_of, main_colours, palette_of
 from .detail import measure_detail
-from .patterns import pattern_of
+from .patterns import SMOOTH, pattern_of
 from .positions import positions_of
 
 SIDE = 384  # photos are measured at this size, so that "fine" and "broad" are relative to the frame
 SAMPLED = 1200  # pixels on which the colours are judged
+MARGINS = (6, 3)  # pixels
 LEAST_FADE = 14  # from one end of a gradient to the other, in CIELAB units
 
 
@@ -37,9 +38,7 @@ def _look(lab: np.ndarray, region: np.ndarray, position: str) -> Look:
     if not region.any():  # so thin that it vanished at this size
         return Look(["indistinct"], {}, "unknown", "", position)
     lab, region = _cropped(lab, region)
-    depth = depth_inside(region)
-    inner = depth >= 3  # outlines are often a little off
-    lab, core = _cropped(lab, inner if 4 * np.count_nonzero(inner) > np.count_nonzero(region) else region)
+    lab, core = _cropped(lab, _core(region))
     inside = np.flatnonzero(core)
     rows, columns = np.divmod(inside[np.random.default_rng(0).integers(len(inside), size=SAMPLED)], core.shape[1])
     pixels = lab[rows, columns]
@@ -47,12 +46,19 @@ def _look(lab: np.ndarray, region: np.ndarray, position: str) -> Look:
     detail = measure_detail(cv2.transform(lab, _main_axis(pixels)[None]), core)
     palette, pattern = palette_of(pixels), pattern_of(detail)
     colours = main_colours(palette)
-    if pattern in ("plain", "clouds") and (ends := _fade(pixels, rows, columns)):
+    slack = 0.4 if pattern in ("plain", "clouds") else 0.08  # a steep gradient can pass for a band
+    if detail.typical < SMOOTH and (ends := _fade(pixels, rows, columns, slack)):
         by_family = {family_of(colour): colour for colour in [*ends, *colours]}  # "blue" stands for "light blue" too
         colours = list(by_family.values())[:MOST_COLOURS] if len(by_family) > 1 else list(dict.fromkeys(ends))
         pattern = "gradient"
     way = "horizontal" if detail.angle < 22.5 else "vertical" if detail.angle > 67.5 else "diagonal"
     return Look(colours, palette, pattern, way, position)
+
+
+def _core(region: np.ndarray) -> np.ndarray:
+    """Outlines are often a little off, so a margin is left out, if the region can spare one."""
+    depth, area = depth_inside(region), np.count_nonzero(region)
+    return next((core for margin in MARGINS if 3 * np.count_nonzero(core := depth >= margin) > area), region)
 
 
 def _cropped(lab: np.ndarray, region: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -68,11 +74,11 @@ def _main_axis(pixels: np.ndarray) -> np.ndarray:
     return axis / np.linalg.norm(axis)
 
 
-def _fade(pixels: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> list[str]:
-    """The colours at the two ends, if the (N, 3) pixels change steadily across the region."""
+def _fade(pixels: np.ndarray, rows: np.ndarray, columns: np.ndarray, slack: float) -> list[str]:
+    """The colours at the two ends, if the (N, 3) pixels change steadily, but for this share of their variance."""
     places = np.column_stack([rows, columns, np.ones(len(rows))])
     ramp = places @ np.linalg.lstsq(places, pixels)[0]
-    if (pixels - ramp).var(0).sum() > 0.4 * pixels.var(0).sum():
+    if (pixels - ramp).var(0).sum() > slack * pixels.var(0).sum():
         return []
     order, eighth = np.argsort(ramp[:, ramp.var(0).argmax()]), len(pixels) // 8
     start, end = pixels[order[:eighth]].mean(0), pixels[order[-eighth:]].mean(0)

@@ -37,9 +37,14 @@ PATTERNS = {
     "web": Wording("fine web", "thin {colours} threads"),
     "speckles": Wording("fine specks", "speckled {colours}"),
     "bumps": Wording("rough relief", "bumpy {colours}"),
+    "marks": Wording("scattered marks", "mostly smooth {colours}"),
+    "lumps": Wording("round bumps", "knobbly {colours}"),
+    "hatching": Wording("criss-cross lines", "rough {colours}"),
+    "facets": Wording("angular shapes", "patchy {colours}"),
     "blotches": Wording("blotches", "mottled {colours}"),
 }
-_IRREGULAR = {"speckles", "bumps", "blotches", "spots", "cracks", "web", "swirls"}
+_ROUGH = {"bumps", "lumps", "hatching", "spots"}
+_IRREGULAR = _ROUGH | {"speckles", "blotches", "facets", "cracks", "web", "swirls"}
 LINED = {"streaks", "strands", "ripples", "stripes", "bands"}
 _PLANTS = "trees?|plants?|bush(es)?|hedge|foliage|leaves|palm|forest|vegetation"
 _WATERS = "water|sea|lake|river|ocean|pool|waves"
@@ -49,52 +54,74 @@ _OF_THINGS = (
     (_PLANTS, "", _IRREGULAR | {"gloss"}, "tangled {colours}"),
     ("grass|field|lawn|meadow", "", _IRREGULAR - {"speckles"}, "patchy {colours}"),
     (_WATERS, "", LINED | {"speckles", "swirls", "cracks", "web"}, "rippled {colours}"),
-    (_WATERS, "", {"clouds", "matte"}, "calm {colours}"),
-    (_WATERS, "", {"bumps", "spots"}, "choppy {colours}"),
-    ("sky|clouds?", "", _IRREGULAR | {"clouds", "gloss"}, "cloudy {colours}"),
+    (_WATERS, "", {"clouds", "matte", "marks"}, "calm {colours}"),
+    (_WATERS, "", _ROUGH, "choppy {colours}"),
+    ("sky|clouds?", "", _IRREGULAR | {"clouds", "gloss", "marks"}, "cloudy {colours}"),
     ("sky|clouds?", "", LINED, "{colours} with streaks of cloud"),
     ("wood|wooden floor|wood floor|wood wall|planks|deck|pier", "", LINED, "planked {colours} with {way} lines"),
-    ("rocks?|stone|cliff|mountain", "", {"bumps", "cracks", "web", "spots", "swirls"}, "rugged {colours}"),
+    ("rocks?|stone|cliff|mountain", "", _ROUGH | {"cracks", "web", "swirls"}, "rugged {colours}"),
 )
 
 
 def pattern_of(detail: Detail) -> str:
-    """A key of `PATTERNS`. The tests go from the most orderly patterns to the least."""
-    fine, repeats = max(detail.contrasts[:2]), detail.repetition > 0.35
+    """A key of `PATTERNS`."""
     if not detail.contrast:
         return "unknown"
-    if detail.one_way > 0.8 and detail.two_ways > 0.6 and detail.contrast > SMOOTH and (repeats or detail.flow > 0.93):
+    return _on_a_smooth_ground(detail) or _orderly(detail) or _irregular(detail)
+
+
+def _on_a_smooth_ground(detail: Detail) -> str | None:
+    """Smoothness, and the patterns that may show where most of a surface is smooth."""
+    fine = max(detail.contrasts[:2])
+    straight = detail.one_way > 0.8 and detail.two_ways > 0.83 * detail.one_way
+    if straight and detail.contrast > SMOOTH and (detail.repeats or detail.flow > 0.93):
         return "bands" if detail.contrasts[3] > detail.contrasts[1] else "stripes"
     if detail.roundness > 0.5 and abs(detail.skew) > 1 and detail.contrast > 0.7:
-        return "dots" if repeats else "spots"
+        return "dots" if detail.repetition > 0.4 else "spots"
     if detail.skew > 2 and detail.level and detail.contrast > SMOOTH and fine < 1.6 and detail.one_way < 0.3:
         return "gloss"
     if fine < SMOOTH and detail.contrast < 3:
         return "clouds" if max(detail.contrasts[2:]) > 0.6 else "plain"
-    if detail.two_ways > 0.35 and detail.one_way < 0.7 * detail.two_ways:
+    return None
+
+
+def _orderly(detail: Detail) -> str | None:
+    """Patterns whose edges run in two, three or one direction, or that repeat."""
+    if detail.two_ways > 0.35 and detail.one_way < 0.7 * detail.two_ways and detail.contrast > 1.5:
         even_lines = detail.flow > 0.55 and abs(detail.skew) < 0.25 and detail.roundness < 0.3
-        if detail.level and even_lines and detail.repetition > 0.45:
+        if detail.level and even_lines and detail.repeats:
             return "zigzags"
         if detail.level and detail.roundness > 0.3:
             return "checks"
-        return "weave" if repeats and not detail.level else "grid"
-    if detail.three_ways > max(0.25, detail.one_way, detail.two_ways) and detail.repetition > 0.2:
+        return "weave" if detail.repeats and not detail.level else "grid"
+    if detail.three_ways > max(0.22, detail.one_way, detail.two_ways) and detail.repetition > 0.2:
         return "honeycomb"
     if detail.one_way > 0.45:
         if detail.repetition > 0.22 and detail.two_ways < 0.85 * detail.one_way:
             return "ripples"
         return "strands" if detail.contrast > 3 and detail.two_ways < 0.55 * detail.one_way else "streaks"
-    if repeats:
+    if detail.repeats:
         return "weave" if not detail.level else "dots" if detail.roundness > 0.4 else "bumps"
-    if detail.roundness < 0.32 and detail.skew + detail.fine_skew < -0.85:
+    return None
+
+
+def _irregular(detail: Detail) -> str:
+    finest, fine, medium, coarse = detail.contrasts
+    if detail.roundness < 0.32 and detail.skew + detail.fine_skew < -0.85 and detail.contrast > 2.9:
         return "cracks"
-    if detail.roundness < 0.34 and detail.fine_skew > 0.9 and detail.fine_skew * detail.contrasts[0] > 3.5:
+    if detail.roundness < 0.34 and finest > 2.4 and detail.fine_skew > max(0.9, 4 / finest):
         return "web"
-    if detail.flow > 0.72 and detail.roundness < 0.2 and detail.contrast > 3:
+    if detail.flow > 0.72 and detail.roundness < 0.2 and detail.typical > 1.8:
         return "swirls"
-    if detail.contrasts[0] > 1.15 * detail.contrasts[1] and detail.contrasts[0] > 1.7 * detail.contrasts[2]:
-        return "speckles" if detail.contrasts[1] > 1.15 else "matte"
-    return "bumps" if detail.contrast > 2.6 else "blotches"
+    if finest > 1.15 * fine and finest > 1.7 * medium:
+        return "speckles" if fine > 1.15 else "matte"
+    if detail.typical < min(1.5, 0.55 * detail.contrast):
+        return "marks"
+    if detail.roundness > 0.42:
+        return "lumps"
+    if detail.contrast > 2.6:
+        return "hatching" if not detail.level and detail.roundness < 0.29 and detail.flow < 0.63 else "bumps"
+    return "facets" if detail.flow > 0.52 and finest > 1 and coarse > 1.25 * fine else "blotches"
 
 
 def phrase_for(pattern: str, name: str, colours: str) -> str:

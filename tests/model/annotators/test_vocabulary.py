@@ -6,6 +6,7 @@ import pytest
 from detecture.miner.annotators.base import check_descriptions
 from detecture.miner.annotators.measured.annotator import MOST_WORDS
 from detecture.miner.annotators.measured.colours import colour_name, family_of
+from detecture.miner.annotators.measured.patterns import PATTERNS
 from detecture.miner.imaging.photos import decode_photo, encode_png
 from detecture.miner.samples import make_sample
 from detecture.model.annotators import words
@@ -58,11 +59,12 @@ def test_many_regions_some_too_small_to_see_each_get_short_words_of_their_own():
     assert max(len(one.text.split()) for one in descriptions) <= MOST_WORDS
 
 
-@pytest.mark.parametrize("path", ["steel/test/images", "aerial/test/images"])
-def test_no_everyday_name_is_given_to_steel_or_to_the_ground_from_above(data, path):
-    photo = decode_photo(min((data / path).iterdir()).read_bytes(), 384)
-    descriptions = described(photo, banded_mask((1, 2, 3), photo.shape[:2]).astype(np.uint8))
-    assert not {one.name for one in descriptions} & ({*words.NAMES.words} - {*words.FROM_ABOVE.words})
+@pytest.mark.parametrize(("kind", "allowed"), [("steel", []), ("aerial", words.FROM_ABOVE.words)])
+def test_no_everyday_name_is_given_to_steel_or_to_the_ground_from_above(data, kind, allowed):
+    for path in sorted((data / kind / "test/images").iterdir())[:8:2]:
+        photo = decode_photo(path.read_bytes(), 384)
+        names = {one.name for one in described(photo, banded_mask((1, 2, 3), photo.shape[:2]).astype(np.uint8))}
+        assert names <= {*allowed, *(pattern.name for pattern in PATTERNS.values())}, path
 
 
 def test_a_users_names_are_chosen_from_and_recorded(sky_over_brick):
