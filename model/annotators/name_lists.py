@@ -1,17 +1,19 @@
 """A user's own names for the `vocabulary` annotator."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from detecture.miner.classes import Kind
 from detecture.miner.classes.files import parse_classes
 from detecture.miner.kinds import name_key, plain_name
 from detecture.schemas import DetectureError
 
 MOST_NAMES, MOST_WORDS, MOST_CHARACTERS = 1000, 6, 60
 MOST_BYTES = 1 << 20
-_HEADINGS = {"name", "names", "class", "classes", "class name", "label", "labels"}
+_HEADINGS = {"name", "names", "class", "classes", "class name", "class names"}  # what stands above one is a title
 
 
 def read_names(path: str | Path) -> list[str]:
@@ -21,18 +23,21 @@ def read_names(path: str | Path) -> list[str]:
     if len(data) > MOST_BYTES:
         raise DetectureError(f"{path} is over {MOST_BYTES >> 20} MB, the limit for a list of names.")
     try:
-        lines = [line for line in data.decode("utf-8-sig").splitlines() if not line.lstrip().startswith("#")]
-        rows = [cells for cells in map(_cells, lines) if cells]
+        rows = _rows(data.decode("utf-8-sig"))
     except (UnicodeDecodeError, csv.Error):
-        raise DetectureError(
-            f"{path} is not a list in UTF-8. Save it again as plain text with that encoding."
-        ) from None
-    if Path(path).suffix.lower() == ".json" or any(len(row) > 1 and _HEADINGS & {*map(name_key, row)} for row in rows):
+        raise DetectureError(f"{path} is not a list in UTF-8. Save it again as plain text in that encoding.") from None
+    top = next((at for at, row in enumerate(rows) if {*map(name_key, row)} & _HEADINGS), None)
+    headings = [] if top is None else list(map(name_key, rows[top]))
+    if Path(path).suffix.lower() == ".json" or {"id", "kind"} & {*headings}:
         classes = parse_classes(data, str(path))
-        return checked_names([plain_name(one.name) for one in classes if one.name and one.kind.name != "VOID"], path)
-    if several := next((row for row in rows if len(row) > 1), None):
+        return checked_names([plain_name(one.name) for one in classes if one.name and one.kind != Kind.VOID], path)
+    if top is not None:
+        column = next(at for at, heading in enumerate(headings) if heading in _HEADINGS)
+        rows = [row[column : column + 1] for row in rows[top + 1 :] if row != rows[top]]
+    lines = [[cell for cell in row if cell] for row in rows]
+    if several := next((line for line in lines if len(line) > 1), None):
         raise DetectureError(f"{path} has several names on a line: {', '.join(several)[:60]}. Give each its own line.")
-    return checked_names([name for [name] in rows if name_key(name) not in _HEADINGS], path)
+    return checked_names([name for line in lines for name in line], path)
 
 
 def checked_names(names: Iterable[str], origin: str | Path = "The list of names") -> list[str]:
@@ -51,8 +56,8 @@ def checked_names(names: Iterable[str], origin: str | Path = "The list of names"
     return list(unique.values())
 
 
-def _cells(line: str) -> list[str]:
-    """Less any bullet or number before it, and the quotes and empty cells that a spreadsheet adds."""
-    line = re.sub(r"^\s*([-*•]|\d+[.):])\s+", "", line)
-    cells = next(csv.reader([re.sub(r"[;\t|]", ",", line)], skipinitialspace=True), [])
-    return [cell.strip() for cell in cells if cell.strip()]
+def _rows(text: str) -> list[list[str]]:
+    """The cells of each line, less comments, and any bullet or number in front."""
+    text = re.sub(r"(?m)^[ \t]*(#.*|([-*•]|\d+[.):])[ \t]+)", "", "\n".join(text.splitlines()))
+    reader = csv.reader(io.StringIO(re.sub(r"[;\t|]", ",", text)), skipinitialspace=True, strict=True)
+    return [[cell.strip() for cell in row] for row in reader]

@@ -17,6 +17,7 @@ def names_in(content, file="names.txt"):
         "rust\nbare steel\n",
         "\ufeff# mine\r\n\r\n rust \r\nbare\u00a0steel\r\nRust",
         'name\n"rust",,\nbare_steel;\n',
+        "My materials\n\nnote;Name\nred;rust\n;bare steel",
         "1. rust\n2. bare steel",
         "- rust\n- bare steel",
         "id,name,kind\n0,border,void\n1,rust,texture\n2,bare steel,texture",
