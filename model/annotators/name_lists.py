@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -44,7 +45,7 @@ def checked_names(names: Iterable[str], origin: str | Path = "The list of names"
     """Each name once, on one line, and without commas, which part a description."""
     unique: dict[str, str] = {}
     for given in names:
-        name = " ".join(given.replace(",", " ").replace("_", " ").split()).strip(".")
+        name = " ".join(unicodedata.normalize("NFC", given).replace(",", " ").replace("_", " ").split()).strip(".")
         if not name.isprintable() or not any(character.isalpha() for character in name):
             raise DetectureError(f"{origin} has {given[:40]!r}, which is not a name. Remove it.")
         if len(name.split()) > MOST_WORDS or len(name) > MOST_CHARACTERS:
