@@ -78,7 +78,7 @@ def ours(domain: str, labels: str, folder: Path) -> float:
         (folder / "strokes").mkdir(parents=True, exist_ok=True)
         for id_, _, mask in pictures(domain, "examples"):
             (folder / "strokes" / f"{id_}.png").write_bytes(encode_png(strokes_on(mask, random)))
-        options += ["--masks", folder / "strokes", "--void", 0]
+        options += ["--masks", folder / "strokes"]
     learning = timed(MODEL, "learn", DATA / domain / "examples", *options, "--json")
     photos, maps = DATA / domain / "test" / "images", folder / "maps"
     predicting = timed(MODEL, "predict", photos, "--checkpoint", folder / "checkpoint", "--out", maps)

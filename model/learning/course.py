@@ -17,7 +17,7 @@ from .network import PixelNetwork
 from .tiles import labelled
 from .windows import Crops, Window, cut_windows
 
-STEPS_A_WINDOW, MOST_WINDOWS = 8, 400
+STEPS_A_WINDOW, MOST_WINDOWS = 8, 300
 SCORED_AT = 0.5  # the share of the steps after which the examples that were set aside are scored, and join
 
 

@@ -10,10 +10,8 @@ from typing import Any
 from detecture.data_cards.terms import terms_of_photo
 from detecture.miner.classes import Kind
 from detecture.miner.imaging.photos import encode_jpeg
-from detecture.miner.sources import list_source
 from detecture.miner.sources.corpus import Corpus
-from detecture.miner.sources.deep_photos import LevelledPhoto, with_shared_levels
-from detecture.miner.stages.recipe import load_recipe
+from detecture.miner.sources.deep_photos import LevelledPhoto
 from detecture.miner.support.progress import say
 from detecture.model.memory import plain_full_gpu
 from detecture.model.networks.device import pick_device
@@ -24,6 +22,7 @@ from detecture.schemas.folders import claim_folder, require_unused
 
 from .checkpoint import MISTAKES, LearningInfo, has_its_weights, write_learnt
 from .classes import LearntClass, learnt_classes
+from .corpora import read_corpus
 from .course import take_course, window_count
 from .examples import Examples
 from .mistakes import class_ious, draw_mistakes
@@ -74,8 +73,8 @@ def learn(
     require_unused(folder, LearningInfo.MARKER)
     options: dict[str, Any] = {"root": root, "split": split, "classes": classes, "images": images, "masks": masks}
     options |= {"void": void or None, "annotations": annotations or None}
-    corpus = _open_corpus(source, options | {"photo_column": photo_column, "mask_column": mask_column})
-    examples = Examples.of(corpus, max(FEWEST_READ, window_count(steps)))
+    options |= {"photo_column": photo_column, "mask_column": mask_column}
+    corpus, examples = read_corpus(source, options, max(FEWEST_READ, window_count(steps)))
     learnt = learnt_classes(corpus.classes, examples.areas)
     first, aside = examples.divided(learnt)
     levels = {one.photo.levels for one in examples.used if isinstance(one.photo, LevelledPhoto)}
@@ -119,19 +118,6 @@ def learn(
         learnt_before=learnt_before,
         seconds=time.monotonic() - started,
     )
-
-
-def _open_corpus(source: str, options: dict[str, Any]) -> Corpus:
-    if source == "photos":
-        raise DetectureError("The source photos has no masks to learn from. Name one that has, such as folder.")
-    corpus = list_source(source, load_recipe(), **options)
-    say(corpus.summary())
-    if all(info.kind == Kind.VOID for info in corpus.classes.by_id.values()):
-        raise DetectureError(
-            f"{options['root']} has no list of classes. Give --classes a table with the headings id and name; "
-            f"`detecture-miner classes {source} --root` drafts one from the masks."
-        )
-    return with_shared_levels(corpus)
 
 
 def _notes(corpus: Corpus, examples: Examples, learnt: Sequence[LearntClass]) -> list[str]:

@@ -17,7 +17,7 @@ from .tiles import labelled
 
 
 class LearntClasses(FixedClasses):
-    name = "learnt"
+    name = "learnt-classes"
     most_regions = MOST_LABELS
 
     def __init__(self, checkpoint: str | Path, device: str | None = None) -> None:

@@ -11,7 +11,8 @@ from .features import CELL, blended_features, cells_of, pixels_of
 from .fitting import fast_precision
 from .network import REACH, PixelNetwork
 
-TILE = 56  # cells
+TILE = 56  # cells along a tile's side
+MANY = 32  # classes, above which a tile is made smaller, or its logits would fill the memory
 
 
 class Labelled(NamedTuple):
@@ -26,9 +27,10 @@ def labelled(photo: np.ndarray, network: PixelNetwork, device: torch.device) -> 
         features = blended_features(photo, network.narrow, device)
     places, classes = np.empty(photo.shape[:2], np.uint8), network.classes
     sums, areas = np.zeros((2, classes))
-    for (down, top), (across, left) in product(*map(_spans, cells_of(photo))):
+    side = TILE if classes <= MANY else TILE // 3
+    for (down, top), (across, left) in product(*(_spans(length, side) for length in cells_of(photo))):
         pixels = torch.from_numpy(pixels_of(photo, down, across)).to(device)
-        tile = places[top * CELL : (top + TILE) * CELL, left * CELL : (left + TILE) * CELL]
+        tile = places[top * CELL : (top + side) * CELL, left * CELL : (left + side) * CELL]
         y, x = (top - down.start) * CELL, (left - across.start) * CELL
         chances = _chances(network, pixels, features[down, across])[:, y : y + tile.shape[0], x : x + tile.shape[1]]
         best, winners = (part.cpu().numpy() for part in chances.max(0))
@@ -38,9 +40,9 @@ def labelled(photo: np.ndarray, network: PixelNetwork, device: torch.device) -> 
     return Labelled(places, sums / np.maximum(areas, 1))
 
 
-def _spans(length: int) -> list[tuple[slice, int]]:
+def _spans(length: int, side: int) -> list[tuple[slice, int]]:
     """Each tile's cells with their margin, and its own first cell."""
-    return [(slice(max(0, at - REACH), min(length, at + TILE + REACH)), at) for at in range(0, length, TILE)]
+    return [(slice(max(0, at - REACH), min(length, at + side + REACH)), at) for at in range(0, length, side)]
 
 
 def _chances(network: PixelNetwork, pixels: Tensor, features: Tensor) -> Tensor:

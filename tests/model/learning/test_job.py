@@ -123,3 +123,11 @@ def test_deep_photos_are_predicted_at_the_levels_that_were_learnt():
     Image.fromarray(np.full((20, 20), 700, np.uint16)).save("dark.png")  # alone, it would pass for 10 bits
     assert run_detecture("predict", "dark.png", "--checkpoint", "out").exit_code == 0
     assert json.loads(Path("predictions/dark.json").read_text())["levels"] == [0, 4095]
+
+
+def test_an_unlisted_0_is_unlabelled_unless_the_masks_seem_to_count_from_it():
+    report = learn(write_corpus("strokes", range(2), (0, 2, 7)), out="out", steps=2)
+    assert [one.id for one in report.classes] == [2, 7] and "void (33.3%)" in report.notes[0]
+    shifted = write_corpus("shifted", range(2), (0, 2, 7), "id,name\n1,a\n2,b\n3,c\n", lambda mask: mask % 6)
+    with pytest.raises(DetectureError, match="hold 0 and never 3"):
+        learn(shifted, out="other", steps=2)
