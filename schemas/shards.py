@@ -23,6 +23,7 @@ class Footer(Record):
     names: dict[str, str | None] = {}  # of the photos' files
     keys: dict[str, str] = {}  # which change with the content of an image's inputs, and with nothing else
     kept: dict[str, str] = {}  # why the source of a stored picture could not be read
+    tables: dict[str, str] = {}  # in a file of scores: where the pictures lie, so that a lost file is noticed
     rows: dict[str, dict[str, Any]] = {}  # in a file of pictures: their scores, so that it needs no other file
 
 

@@ -1,7 +1,8 @@
 """Which annotator describes, for every command. A user's own photos leave the machine only when they name Claude."""
 
 from dataclasses import dataclass, replace
-from importlib.metadata import entry_points
+from functools import cache
+from importlib.metadata import EntryPoints, entry_points
 from pathlib import Path
 from typing import NamedTuple
 
@@ -80,9 +81,15 @@ class AnnotatorRequest:
             from .measured.annotator import MeasuredAnnotator
 
             return MeasuredAnnotator()
-        for entry in entry_points(group=LOCAL_NETWORKS, name=choice.kind):
+        for entry in _local_networks().select(name=choice.kind):
             return entry.load()(choice.model, self.device)
         raise DetectureError(f"This run is described by {choice.kind}. Pass that object, or name another annotator.")
+
+
+@cache
+def _local_networks() -> EntryPoints:
+    """Looking them up reads every installed package, which is too slow to do for each photo."""
+    return entry_points(group=LOCAL_NETWORKS)
 
 
 def _from_any_folder(name: str | Path) -> str:

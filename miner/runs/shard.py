@@ -10,9 +10,7 @@ from detecture.miner.support.progress import say
 from detecture.miner.support.text import counted
 from detecture.schemas.base import digest_of
 from detecture.schemas.parquet import Row
-from detecture.schemas.shards import (
-    SAMPLES,
-)
+from detecture.schemas.shards import SAMPLES
 
 from .shard_writing import table_for, write_shard
 from .stored_shard import MinedImage, StoredShard
@@ -68,10 +66,17 @@ class Shard:
         if stored.damaged or stored.doubled or list(stored.verdicts) != list(self.tasks):
             return False
         for id_, row in stored.verdicts.items():
-            table = stored.table_of(id_)
-            if self.maker.judged(row) != row or (table != table_for(row) if table else self.maker.wants_pictures(row)):
+            if self.maker.judged(row) != row or self.lacks_pictures(stored, id_):
+                return False
+            if stored.table_of(id_) not in (None, table_for(row)):
                 return False
         return True
+
+    def lacks_pictures(self, stored: StoredShard, id_: str) -> bool:
+        """Whether an image has none stored, though it had them or now deserves them."""
+        if id_ in stored.pictures.places:
+            return False
+        return id_ in stored.footer.tables or self.maker.wants_pictures(self.maker.judged(stored.verdicts[id_]))
 
 
 @dataclass
@@ -132,10 +137,11 @@ def _images(shard: Shard, stored: StoredShard, same: set[str], news: ShardNews) 
     changed, lost = [], []
     for id_, task in shard.tasks.items():
         has_pictures = id_ in stored.pictures.places
-        if id_ in same and (has_pictures or not shard.maker.wants_pictures(shard.maker.judged(stored.rows[id_]))):
+        had_pictures = id_ in stored.footer.tables
+        if id_ in same and not shard.lacks_pictures(stored, id_):
             yield _rejudged(shard, stored.image(id_))
             continue
-        image = _made(shard, task, has_pictures) if task else None
+        image = _made(shard, task, has_pictures or had_pictures) if task else None
         was_sample = stored.table_of(id_) == SAMPLES or stored.verdicts.get(id_, {}).get("accepted")
         if image and image.key:
             news.mined += 1
@@ -149,7 +155,7 @@ def _images(shard: Shard, stored: StoredShard, same: set[str], news: ShardNews) 
         elif has_pictures:
             yield _rejudged(shard, stored.image(id_))._replace(kept=image.row["detail"] if image else GONE)
         else:
-            if was_sample and shard.maker.wants_pictures(stored.verdicts[id_]):
+            if had_pictures or (was_sample and shard.maker.wants_pictures(stored.verdicts[id_])):
                 lost.append(id_)
             if image:
                 yield image

@@ -48,7 +48,9 @@ def write_shard(
             if not tabled[table]:
                 stored.path(table).unlink(missing_ok=True)
     kept = {image.row["id"]: image.kept for image in done if image.kept}
-    metadata = {FINGERPRINT: fingerprint, FOOTER: _footer(done, stored, names).replace(kept=kept).model_dump_json()}
+    places = {image.row["id"]: table for table, images in tabled.items() for image in images}
+    footer = _footer(done, stored, names).replace(kept=kept, tables=places)
+    metadata = {FINGERPRINT: fingerprint, FOOTER: footer.model_dump_json()}
     write_rows(stored.path(SCORES), (image.row for image in done), SCORES_SCHEMA.with_metadata(metadata))
 
 
