@@ -17,7 +17,8 @@ LONGEST, AT_ONCE = 128, 64  # tokens of a sentence, and sentences
 def embed_sentences(sentences: Sequence[str], device: torch.device) -> np.ndarray:
     """N sentences -> (N, 384), of unit length. In float32, so that the figures are the same on every machine."""
     tokenizer, network = pretrained(PreTrainedTokenizerFast, MINILM), pretrained(BertModel, MINILM).to(device)
-    distinct, rows = sorted(set(sentences), key=lambda text: (len(text), text)), {}
+    distinct = sorted(set(sentences), key=lambda text: (len(text), text))
+    rows: dict[str, np.ndarray] = {}
     with progress("Embedding", len(distinct)) as advance:
         for start in range(0, len(distinct), AT_ONCE):
             batch = distinct[start : start + AT_ONCE]
