@@ -4,37 +4,65 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from torch.nn.functional import normalize
+from torch import Tensor
+from torch.nn.functional import normalize, pad
 
 from detecture.model.networks.device import pick_device
 from detecture.model.networks.edges import fitted, sharpened
-from detecture.model.networks.encoders import dino
-from detecture.model.networks.pixels import IMAGENET, enlarged, normalised, squash, winners
-from detecture.model.networks.siglip import patch_tokens, pooled_alone
-from detecture.model.networks.texts import embed_texts
+from detecture.model.networks.patches import CELLS
+from detecture.model.networks.pixels import winners
 from detecture.model.partition import Partition
 from detecture.model.predicting.pictures import scaled
 
-CELLS = 32
+from .choosing import choose, confidences
+from .pieces import Pieces, pieces_of
+from .places import Request, read_request
+from .words import rival_vectors, text_vectors
+
+LONGEST = 1024  # no step sees more of a photo
+PIECE_MISPLACED, CELL_MISPLACED = 4.0, 24.0  # what a text's score loses where its position cannot hold
 
 
 class Asking:
-    """Gives each pixel to the text that fits it best, or to the dustbin if none fits well."""
+    """Cuts a photo into pieces, and gives each to the text that fits it best, or to the dustbin."""
 
-    name, revision, most_regions = "asking", "0", 24
+    name, revision, most_regions = "asking", "1", 24
 
     def __init__(self, device: str | None = None) -> None:
         self.device = pick_device(device)
 
-    @torch.inference_mode()
     def find(self, photo: np.ndarray, descriptions: Sequence[str]) -> Partition:
-        small, network = scaled(photo, 1, 1024), dino(self.device)
-        texts = embed_texts([f"a photo of {text}." for text in ("something", *descriptions)], self.device)
-        fits = enlarged((pooled_alone(patch_tokens(small, self.device)) @ texts.T).movedim(2, 0), (CELLS, CELLS))
-        (meaning,) = network(normalised([squash(small, CELLS * network.PATCH)], IMAGENET, network), [12])
-        meaning = normalize(meaning[0].flatten(0, 1).float())
-        fits = (fits.flatten(1) @ (meaning @ meaning.T / 0.1).softmax(0)).cpu()
-        shares = (200 * (fits - 0.7 * fits.mean(1, keepdim=True))).softmax(0)
-        confidences = (shares.square().sum(1) / shares.sum(1))[1:].tolist()
-        scores = sharpened(fitted(shares.view(-1, CELLS, CELLS), small), small)
-        return Partition.asked(winners(scores, photo.shape), self.name, descriptions, confidences)
+        """In an (H, W, 3) uint8 RGB photo. The k-th description has label k."""
+        return self.find_each(photo, [descriptions])[0]
+
+    @torch.inference_mode()
+    def find_each(self, photo: np.ndarray, questions: Sequence[Sequence[str]]) -> list[Partition]:
+        """`find` for several lists of descriptions, with one look at the photo."""
+        small = scaled(photo, 1, LONGEST)
+        pieces, found = pieces_of(small, self.device), []
+        for descriptions in questions:
+            shares, sure = self._shares(pieces, [read_request(text) for text in descriptions])
+            lanes = shares.max(0).indices.unique()  # the others would only cost time, or gain stray pixels
+            scores = sharpened(fitted(shares[lanes].view(-1, CELLS, CELLS), small), small)
+            labels = lanes.to(torch.uint8).numpy()[winners(scores, photo.shape)]
+            found.append(Partition.asked(labels, self.name, descriptions, sure.tolist()))
+        return found
+
+    def _shares(self, pieces: Pieces, requests: list[Request]) -> tuple[Tensor, Tensor]:
+        """Each lane's (1 + K, CELLS²) share of each cell, and the (K,) confidences.
+
+        Requests of one look compete as one, and a cell that they win goes to the one whose position suits it best.
+        """
+        looks = list(dict.fromkeys(request.look for request in requests))
+        own = torch.tensor([looks.index(request.look) for request in requests])
+        misplaced = torch.stack([request.misplacement(CELLS).flatten() for request in requests])
+        least = torch.stack([misplaced[own == look].amin(0) for look in range(len(looks))])
+        penalties = PIECE_MISPLACED * normalize(pieces.members, p=1) @ least.T
+        choice = choose(pieces, text_vectors(looks, self.device), rival_vectors(), penalties)
+
+        shares = (choice.scores.T @ pieces.members - CELL_MISPLACED * pad(least, (0, 0, 1, 0))).softmax(0)
+        sure = confidences(pieces.members @ shares[1:].T, choice.leads)
+        remoteness = torch.stack([request.remoteness(CELLS).flatten() for request in requests])
+        nearest = (own == own[:, None]).logical_not()[..., None] * 2 + remoteness  # (K, K, cells)
+        taken = nearest.min(1).indices == torch.arange(len(requests))[:, None]
+        return torch.cat([shares[:1], shares[1 + own] * taken]), sure[own]

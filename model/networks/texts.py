@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from tokenizers import Tokenizer
 from torch import Tensor
+from torch.nn.functional import scaled_dot_product_attention
 
 from detecture.miner.support.cache import cache_folder
 from detecture.miner.support.progress import say
@@ -17,23 +18,39 @@ from detecture.schemas.base import digest_of
 from detecture.schemas.files import write_file
 
 from .device import fast_dtype
-from .loading import SIGLIP, fetched, frozen, unit
+from .encoders import HEAD_WIDTH, Tower
+from .loading import SIGLIP, fetched, unit
 
 TEXT_LENGTH = 64  # SigLIP learnt from texts padded to this length, and reads its summary from the last token
 MANY_TEXTS = 64  # from here on, the wait is announced
 DIGEST_LENGTH = 64
 
 
+class TextTower(Tower):
+    """SigLIP's, at the base size, without the seconds that transformers takes to import. A test holds the two equal."""
+
+    LAYERS = 12
+
+    def forward(self, ids: Tensor) -> Tensor:
+        """(N, TEXT_LENGTH) -> (N, C)."""
+        words, places = (self.weights[f"embeddings.{kind}_embedding.weight"] for kind in ("token", "position"))
+        tokens = words[ids] + places
+        for name in (f"encoder.layers.{number}" for number in range(self.LAYERS)):
+            seen = self.norm(f"{name}.layer_norm1", tokens)
+            parts = (self.linear(f"{name}.self_attn.{one}_proj", seen) for one in "qkv")
+            query, key, value = (part.unflatten(2, (-1, HEAD_WIDTH)).transpose(1, 2) for part in parts)
+            mixed = scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
+            tokens = tokens + self.linear(f"{name}.self_attn.out_proj", mixed)
+            hidden = self.linear(f"{name}.mlp.fc1", self.norm(f"{name}.layer_norm2", tokens), gelu="tanh")
+            tokens = tokens + self.linear(f"{name}.mlp.fc2", hidden)
+        return self.linear("head", self.norm("final_layer_norm", tokens[:, -1]))
+
+
 def embed_texts(texts: Sequence[str], device: torch.device, model: str = SIGLIP) -> Tensor:
     """N texts -> (N, C), of unit length, by a SigLIP or SigLIP 2 of the Hub."""
-
-    def embed(ids: Tensor) -> Tensor:
-        from transformers import SiglipTextModel  # slow to import, and seldom needed
-
-        return frozen(SiglipTextModel, model, device)(ids.to(device)).pooler_output
-
     ids = torch.tensor([_tokenizer(model).encode(text.lower()).ids for text in texts])
-    return cached_embeddings(ids, f"{model} {fast_dtype(device)}".encode(), embed).to(device)
+    tower = f"{model} {fast_dtype(device)}".encode()
+    return cached_embeddings(ids, tower, lambda some: _text_tower(model, device)(some.to(device))).to(device)
 
 
 def cached_embeddings(ids: Tensor, tower: bytes, embed: Callable[[Tensor], Tensor]) -> Tensor:
@@ -66,6 +83,11 @@ def _write(path: Path, embedding: Tensor) -> None:
     numbers = embedding.numpy().astype("<f4").tobytes()
     with suppress(OSError):  # a full or read-only cache costs only time
         write_file(path, digest_of(numbers).encode() + numbers)
+
+
+@cache
+def _text_tower(model: str, device: torch.device) -> TextTower:
+    return TextTower(model, ["text_model."], device)
 
 
 @cache

@@ -33,7 +33,8 @@ def align_texts(
     picture = resized(photo, rows * cell, columns * cell)
     scales, wholes = [], []
     for size in settings.window_sizes:
-        windows = list(product(_spans(rows, size // cell), _spans(columns, size // cell)))
+        stride = min(size, max(size / 2, settings.least_stride)) / size
+        windows = list(product(*(_spans(length, size // cell, stride) for length in (rows, columns))))
         crops = [picture[y.start * cell : y.stop * cell, x.start * cell : x.stop * cell] for y, x in windows]
         whole, patches = encoder.score_patches(crops, texts)
         total, count = torch.zeros(len(texts), rows, columns), torch.zeros(rows, columns)
@@ -46,8 +47,9 @@ def align_texts(
     return Alignment(best(np.mean(scales, axis=0), starts), best(np.concatenate(wholes), starts, axis=1))
 
 
-def _spans(length: int, size: int) -> Iterator[slice]:
-    """Windows that cover a side evenly, at most half a window apart."""
+def _spans(length: int, size: int, stride: float) -> Iterator[slice]:
+    """Windows that cover a side evenly, at most `stride` windows apart."""
     size = min(size, length)
-    for start in np.linspace(0, length - size, 1 + math.ceil(2 * (length - size) / size)).round().astype(int).tolist():
+    count = 1 + math.ceil((length - size) / size / stride)
+    for start in np.linspace(0, length - size, count).round().astype(int).tolist():
         yield slice(start, start + size)

@@ -1,10 +1,7 @@
 """All five stages, for one photo. It is encoded once and each point is decoded once, however many classes there are."""
 
-import tomllib
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import accumulate, chain
-from pathlib import Path
 from typing import NamedTuple, get_args
 
 import numpy as np
@@ -13,19 +10,20 @@ from scipy.special import softmax
 from torch import Tensor
 
 from detecture.model.networks.device import pick_device
-from detecture.model.networks.pixels import winners
+from detecture.model.networks.pixels import FINEST, winners
+from detecture.model.predicting.pictures import scaled
 from detecture.schemas import DetectureError
 
-from .alignment import Alignment, align_texts
+from .alignment import align_texts
 from .encoders import DualEncoder, load_encoder
-from .identification import histograms, io_scores, suppressed
-from .proposals import Proposals, filtered, foreground_ious, foregrounds, points_in, spanned
+from .identification import histograms, io_scores, suppressed, wholes
+from .proposals import Proposals, filtered, foreground_ious, foregrounds, point_weights, points_in, spanned
 from .segmenters import load_segmenter
 from .settings import Ranking, Settings
+from .texts import Texts, texts_for
 
-WORDS = tomllib.loads(Path(__file__).with_name("rivals.toml").read_text("utf-8"))
 MOST_CLASSES, MOST_INSTANCES = 2000, 100  # the second is for one photo, and is all that COCO's evaluator counts
-SYNONYM = 0.94  # the cosine from which a rival is taken for another word for a class
+OWN_SCENE = 0.35  # every patch takes after its scene, so this much of the photo's mean score is taken away
 
 
 class Instance(NamedTuple):
@@ -56,56 +54,60 @@ class InstanceFinder:
 
     @torch.inference_mode()
     def find_both(self, photo: np.ndarray) -> dict[Ranking, list[Instance]]:
-        settings, count = self.settings, len(self.classes)
-        alignment = align_texts(photo, self._encoder, *self._texts, settings)
-        present = np.flatnonzero((alignment.windows[:, :count] > alignment.windows[:, count, None]).any(0))
-        regions = foregrounds(alignment.patches[present], alignment.patches[count], settings)
+        settings, texts, photo = self.settings, self._texts, scaled(photo, 1, FINEST)
+        patches, windows = align_texts(photo, self._encoder, texts.embeddings, texts.starts, settings)
+        background = len(self.classes)
+        present = [k for k, own in enumerate(texts.members) if (windows[:, own].max(1) > windows[:, background]).any()]
         found: dict[Ranking, list[Instance]] = {ranking: [] for ranking in get_args(Ranking)}
-        if regions.any():
+        if not present:
+            return found
+        members = texts.members[present]
+        scores = np.stack([patches[own].max(0) for own in members])
+        regions = foregrounds(scores, patches[background], settings)
+        logits = settings.sharpness * (patches - OWN_SCENE * patches.mean((1, 2), keepdims=True))
+        weights = point_weights(np.tensordot(members, softmax(logits, 0), 1) * regions)
+        if weights.any():
             segmenter = load_segmenter(settings.segmenter, self.device, settings.sam2_side)
-            masks = segmenter.segment(photo, points_in(np.any(regions, axis=0), settings.most_points))
-            for ranking, instance in self._chosen(
-                filtered(*masks, regions.shape[1:], settings), alignment, present, regions
-            ):
-                found[ranking].append(instance)
+            decoded = segmenter.segment(photo, points_in(weights, settings.most_points))
+            masks = filtered(*decoded, weights.shape, settings)
+            by_class = zip(present, _confidences(masks, logits, members), regions, spanned(scores), strict=True)
+            for class_, *evidence in by_class:
+                for ranking, kept in self._scored(masks, *evidence):
+                    for mask in np.flatnonzero(kept > settings.least_score):
+                        score = round(float(kept[mask]), 4)
+                        found[ranking].append(Instance(self.classes[class_], score, masks.logits[mask]))
         return {name: sorted(some, key=lambda one: -one.score)[:MOST_INSTANCES] for name, some in found.items()}
 
-    def _chosen(
-        self, masks: Proposals, alignment: Alignment, present: np.ndarray, regions: np.ndarray
-    ) -> Iterator[tuple[Ranking, Instance]]:
-        settings, shares = self.settings, masks.cover / masks.cover.sum(1, keepdims=True)
-        patches = alignment.patches.reshape(len(alignment.patches), -1).T
-        fits = shares @ patches - patches.mean(0) / 2  # (M, T). Every patch takes after its scene, so that counts less
-        confidences = softmax(2 * settings.sharpness * fits, axis=1) if settings.rivals else np.ones_like(fits)
-        for class_, region, scores in zip(present, regions, spanned(alignment.patches[present]), strict=True):
-            inside = masks.cover * region.ravel()
-            matching = (foreground_ious(masks.cover, region) >= settings.foreground_iou_threshold) & inside.any(1)
-            if not matching.any():
-                continue
-            io = np.zeros(len(matching))
-            io[matching] = io_scores(histograms(inside[matching], scores.ravel(), settings.bin_size), settings)
-            meant = shares @ scores.ravel() >= settings.semantic_threshold
-            rankings: dict[Ranking, np.ndarray] = {"raw": masks.quality.clip(0, 1) ** 2 * matching, "io": io}
-            for ranking, score in rankings.items():
-                kept = suppressed(score * confidences[:, class_], masks.overlaps, settings.nms_threshold) * meant
-                for mask in np.flatnonzero(kept > settings.least_score):
-                    yield ranking, Instance(self.classes[class_], round(float(kept[mask]), 4), masks.logits[mask])
+    def _scored(
+        self, masks: Proposals, confidences: np.ndarray, region: np.ndarray, scores: np.ndarray
+    ) -> Iterator[tuple[Ranking, np.ndarray]]:
+        """Each ranking's (M,) scores for one class, from its (h, w) foreground and its (h, w) scores from 0 to 1."""
+        settings, inside = self.settings, masks.cover * region.ravel()
+        matching = (foreground_ious(masks.cover, region) >= settings.foreground_iou_threshold) & inside.any(1)
+        matching &= masks.cover @ scores.ravel() >= settings.semantic_threshold * masks.cover.sum(1)
+        matching &= confidences > settings.least_score / 2  # the rest could only blur the histograms' clusters
+        if not matching.any():
+            return
+        io = np.zeros(len(matching))
+        io[matching] = io_scores(histograms(inside[matching], scores.ravel(), settings.bin_size), settings)
+        rankings: dict[Ranking, np.ndarray] = {"raw": masks.trust * matching, "io": io}
+        for ranking, score in rankings.items():
+            if settings.parts:
+                yield ranking, suppressed(score * confidences, masks.overlaps, settings.nms_threshold)
+            else:
+                yield ranking, wholes(score * confidences, masks, settings.nms_threshold)
 
     @cached_property
     def _encoder(self) -> DualEncoder:
         return load_encoder(self.settings.encoder, self.device)
 
     @cached_property
-    def _texts(self) -> tuple[Tensor, list[int]]:
-        """Embeddings of the classes' words, the background and the rivals, and the row at which each one starts."""
+    def _texts(self) -> Texts:
+        return texts_for(self.classes, self._encoder, self.settings)
 
-        def embedded(names: Iterable[str]) -> Tensor:
-            return self._encoder.embed([self.settings.template.replace("{}", name) for name in names])
 
-        aliases = WORDS["aliases"] if self.settings.rivals else {}
-        groups = [[name, *aliases.get(name, ())] for name in (*map(str.lower, self.classes), "background")]
-        texts = own = embedded(chain(*groups))
-        if self.settings.rivals:
-            rivals = embedded(WORDS["surfaces"] + WORDS["objects"])
-            texts = torch.cat([own, rivals[(rivals @ own[:-1].T).amax(1) < SYNONYM]])
-        return texts, [0, *accumulate(map(len, groups[:-1])), *range(len(own), len(texts))]
+def _confidences(masks: Proposals, logits: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """(K, M) from 0 to 1, for (T, h, w) logits. A class counts less again where something else is likelier."""
+    chances = softmax(logits.reshape(len(logits), -1) @ masks.cover.T / masks.cover.sum(1), 0)
+    own = members @ chances
+    return own / np.sqrt(np.maximum(own, chances.max(0)))

@@ -13,13 +13,28 @@ from torchvision.ops import masks_to_boxes, nms
 from .settings import Settings
 
 LEAST_PIXELS = 8  # of a mask, at the size of its logits
+LEAST_QUALITY = 0.3
+FAR = 10  # patches: a point that is further from all others is worth no more
+SAME_MASK = 0.75  # the IoU from which two points are taken to have given one mask
 
 
 class Proposals(NamedTuple):
     logits: Tensor  # (M, h, w), over the whole photo
     quality: np.ndarray  # (M,): the segmenter's own prediction of each mask's IoU, the paper's raw score
     cover: np.ndarray  # (M, patches): the share of each patch that a mask covers
-    overlaps: np.ndarray  # (M, M) IoUs
+    shared: np.ndarray  # (M, M): the pixels that two masks have in common
+    votes: np.ndarray  # (M, M): how many points gave both masks, and on the diagonal how many gave the one
+
+    @property
+    def overlaps(self) -> np.ndarray:
+        """(M, M) IoUs."""
+        return self.shared / (self.shared.diagonal() + self.shared.diagonal()[:, None] - self.shared)
+
+    @property
+    def trust(self) -> np.ndarray:
+        """(M,) from 0 to 1. The segmenter doubts a whole of unlike parts, such as a person, but many points give it."""
+        votes = self.votes.diagonal()
+        return (1 - (1 - self.quality.clip(0, 1)) / votes**0.3) ** 2 * np.sqrt(1 - 0.5**votes)
 
 
 def spanned(scores: np.ndarray) -> np.ndarray:
@@ -32,27 +47,36 @@ def foregrounds(scores: np.ndarray, background: np.ndarray, settings: Settings) 
     return spanned(scores) * expit(settings.sharpness * (scores - background)) > settings.foreground_threshold
 
 
-def points_in(foreground: np.ndarray, most: int) -> np.ndarray:
-    """(P, 2) x and y from 0 to 1: centres of (h, w) foreground patches. Each is the farthest from those before it."""
-    cells, chosen = np.argwhere(foreground), []
-    nearest = np.full(len(cells), np.inf)
+def points_in(weights: np.ndarray, most: int) -> np.ndarray:
+    """(P, 2) x and y from 0 to 1: centres of patches whose (h, w) weight is above 0.
+
+    Each is the farthest from those before it, with squared distances weighted, so points lie densest where weights do.
+    """
+    cells, chosen = np.argwhere(weights), []
+    nearest, weight = np.full(len(cells), FAR**2), weights[weights > 0]
     for _ in range(min(most, len(cells))):
-        chosen.append(nearest.argmax())
+        chosen.append((nearest * weight).argmax())
         nearest = np.minimum(nearest, np.square(cells - cells[chosen[-1]]).sum(1))
-    return ((cells[chosen] + 0.5) / foreground.shape)[:, ::-1].copy()
+    return ((cells[chosen] + 0.5) / weights.shape)[:, ::-1].copy()
+
+
+def point_weights(chances: np.ndarray) -> np.ndarray:
+    """(K, h, w) chances of each class -> (h, w). A class that covers little counts more, so small things get points."""
+    return (chances / np.sqrt(chances.sum((1, 2), keepdims=True) + 5)).max(0)
 
 
 def filtered(logits: Tensor, quality: Tensor, grid: tuple[int, ...], settings: Settings) -> Proposals:
-    """The stable masks, less near repeats. `grid` is the (h, w) of the patches."""
+    """The stable masks among three for each point, less near repeats. `grid` is the (h, w) of the patches."""
     inner, area, outer = ((logits > level).flatten(1).count_nonzero(1) for level in (1, 0, -1))
-    stable = (inner >= settings.stability_threshold * outer) & (area >= LEAST_PIXELS)
-    logits, quality = logits[stable].float(), quality[stable]
-    kept = nms(masks_to_boxes(logits > 0) + torch.tensor([0, 0, 1, 1]), quality, settings.box_nms_threshold)
+    sound = (inner >= settings.stability_threshold * outer) & (area >= LEAST_PIXELS) & (quality > LEAST_QUALITY)
+    boxes = masks_to_boxes(logits[sound] > 0) + torch.tensor([0, 0, 1, 1])
+    kept = sound.nonzero()[:, 0][nms(boxes, quality[sound], settings.box_nms_threshold)]
     masks = (logits[kept] > 0).float()
-    shared = (masks.flatten(1) @ masks.flatten(1).T).numpy()
-    overlaps = shared / (shared.diagonal() + shared.diagonal()[:, None] - shared)
-    cover = adaptive_avg_pool2d(masks[:, None], (grid[0], grid[1])).flatten(1).numpy()
-    return Proposals(logits[kept], quality[kept].numpy(), cover, overlaps)
+    shared = torch.cat([(some > 0).flatten(1).float() @ masks.flatten(1).T for some in logits.split(192)])
+    given = (shared > SAME_MASK * (area[:, None] + area[kept] - shared)).unflatten(0, (-1, 3)).any(1).float()
+    cover = adaptive_avg_pool2d(masks[:, None], (grid[0], grid[1])).flatten(1)
+    rest = quality[kept], cover, shared[kept], given.T @ given
+    return Proposals(logits[kept].float(), *(part.numpy() for part in rest))
 
 
 def foreground_ious(cover: np.ndarray, foreground: np.ndarray) -> np.ndarray:

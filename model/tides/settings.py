@@ -19,18 +19,19 @@ class Settings(Record):
     template: str = Field(default="a photo of a {}.", pattern=r"\{\}")
 
     # A and B. The number of window sizes is the paper's "window scales".
-    longest_side: int = Field(default=512, ge=64, le=2048)
-    window_sizes: tuple[Annotated[int, Field(ge=32)], ...] = Field(default=(256, 512), min_length=1)
-    patch_size: int = Field(default=8, ge=4, le=32)
+    longest_side: int = Field(default=640, ge=64, le=2048)
+    window_sizes: tuple[Annotated[int, Field(ge=32)], ...] = Field(default=(160, 320, 640), min_length=1)
+    least_stride: int = Field(default=160, ge=1)  # windows lie half a window apart, or this far if they can
+    patch_size: int = Field(default=10, ge=4, le=32)
     sharpness: float = Field(default=100, gt=0)  # what a cosine is multiplied by in a softmax
 
     # C
-    foreground_threshold: Share = 0.5
-    most_points: int = Field(default=192, ge=1, le=4096)
-    sam2_side: int = Field(default=768, ge=256, le=1024, multiple_of=32)  # SAM itself takes only its own size
-    stability_threshold: Share = 0.8
+    foreground_threshold: Share = 0.3
+    most_points: int = Field(default=160, ge=1, le=4096)
+    sam2_side: int = Field(default=1024, ge=256, le=1024, multiple_of=32)  # SAM itself takes only its own size
+    stability_threshold: Share = 0.6
     box_nms_threshold: Share = 0.9
-    foreground_iou_threshold: Share = 0.15
+    foreground_iou_threshold: Share = 0
 
     # D
     bin_size: float = Field(default=0.025, ge=0.005, le=1)
@@ -44,4 +45,5 @@ class Settings(Record):
 
     # Beyond the paper
     rivals: bool = True  # weigh each mask's class against other things that it could be
-    least_score: Share = 0.1
+    parts: bool = False  # also return a mask that lies inside another of its class
+    least_score: Share = 0.12

@@ -8,27 +8,31 @@ from pycocotools.coco import COCO
 from skimage import data as pictures
 
 from detecture.model import evaluate_instances, instances
-from detecture.model.tides.finder import WORDS, InstanceFinder
+from detecture.model.tides.finder import InstanceFinder
 from detecture.model.tides.settings import Settings
+from detecture.model.tides.texts import KINDS, WORDS
 from detecture.schemas import DetectureError
 from tests.model.fakes import run_detecture, save
 
-QUICK = [f"--setting={one}" for one in ("window-sizes=512", "most_points=24", "sam2_side=512")]
+QUICK = [f"--setting={one}" for one in ("window-sizes=640", "most_points=24", "sam2_side=512")]
 
 
 def test_a_cat_is_found_and_a_photo_without_one_gives_an_empty_result(monkeypatch):
-    monkeypatch.setitem(WORDS, "objects", ["plate", "spoon", "table"])
+    monkeypatch.setitem(WORDS, "objects", ["plate", "spoon", "cat"])
+    monkeypatch.setattr(
+        "detecture.model.tides.texts.KINDS", {name: KINDS[name] for name in ("animal", "mammal", "pet")}
+    )
     monkeypatch.setitem(WORDS, "surfaces", ["wall", "wood"])
     save(Path("photos/cat.png"), pictures.chelsea())
     save(Path("photos/brick.png"), pictures.brick())
     Path("photos/broken.jpg").write_text("not a photo")
-    command = "instances", "photos", "--classes", " Cat,,zebra ,cat", *QUICK
+    command = "instances", "photos", "--classes", " Cat,,zebra ,cat,animals", *QUICK
     done = run_detecture(*command)
     assert done.exit_code == 1 and "broken.jpg" in done.stderr
 
     found = COCO("instances/instances.json")
     assert [one["file_name"] for one in found.imgs.values()] == ["brick.png", "cat.png"] and not found.imgToAnns[1]
-    assert {found.cats[one["category_id"]]["name"] for one in found.anns.values()} == {"cat"}
+    assert {found.cats[one["category_id"]]["name"] for one in found.anns.values()} == {"cat", "animals"}
     assert any(found.annToMask(one)[180, 230] for one in found.anns.values())
     assert Path("instances/cat.overlay.jpg").exists()
 

@@ -7,10 +7,11 @@ from detecture.model.networks.loading import SAM2, pretrained
 from detecture.model.networks.pixels import IMAGENET, normalised
 from detecture.model.tides.alignment import align_texts
 from detecture.model.tides.encoders import load_encoder
-from detecture.model.tides.identification import histograms, io_scores, suppressed
-from detecture.model.tides.proposals import filtered, foreground_ious, points_in
+from detecture.model.tides.identification import histograms, io_scores, suppressed, wholes
+from detecture.model.tides.proposals import filtered, foreground_ious, point_weights, points_in
 from detecture.model.tides.segmenters import Sam, Sam2
 from detecture.model.tides.settings import Settings
+from detecture.model.tides.texts import KINDS, WORDS, kinds_of
 from tests.model.tiny import save_clip
 
 CPU = torch.device("cpu")
@@ -75,7 +76,7 @@ def test_windows_are_put_back_where_they_came_from():
 
     photo = np.zeros((96, 128, 3), np.uint8)
     photo[32:64, 80:, 0] = photo[:8, :8, 1] = 255
-    settings = Settings(longest_side=128, window_sizes=(32, 64, 128))
+    settings = Settings(longest_side=128, window_sizes=(32, 64, 128), patch_size=8, least_stride=32)
     assert np.array_equal(
         align_texts(photo, Redness(), torch.eye(2), [0, 1], settings).patches[0], photo[::8, ::8, 0] / 255
     )
@@ -89,12 +90,42 @@ def test_points_spread_over_the_foreground_without_repeats():
     assert points_in(foreground, 2).tolist() == [[0.125, 0.25], [0.875, 0.75]] and len(points_in(foreground, 9)) == 3
 
 
+def test_a_small_thing_gets_a_point_beside_a_large_one():
+    chances = np.zeros((2, 40, 40))
+    chances[0], chances[1, 13, 22] = 0.9, 0.6
+    assert [22.5 / 40, 13.5 / 40] in points_in(point_weights(chances), 3).tolist()
+
+
 def test_the_balanced_filter_drops_unstable_masks_and_repeats():
-    logits = torch.full((4, 8, 8), -5.0)
-    logits[0, :4], logits[1, :4], logits[2, :6], logits[3, 4:] = 5, 5, 5, 0.5
-    masks = filtered(logits, torch.tensor([0.5, 0.75, 0.25, 1]), (2, 1), Settings())
-    assert masks.quality.tolist() == [0.75, 0.25] and masks.cover.tolist() == [[1, 0], [1, 0.5]]
-    assert masks.overlaps[0, 1] == pytest.approx(2 / 3)
+    logits = torch.full((6, 8, 8), -5.0)
+    logits[0, :4], logits[3, :4], logits[2, :6], logits[1, 4:] = 5, 5, 5, 0.5
+    masks = filtered(logits, torch.tensor([0.5, 1, 0.375, 0.75, 1, 1]), (2, 1), Settings())
+    assert masks.quality.tolist() == [0.75, 0.375] and masks.cover.tolist() == [[1, 0], [1, 0.5]]
+    assert masks.overlaps[0, 1] == pytest.approx(2 / 3) and masks.votes.tolist() == [[2, 1], [1, 1]]
+
+
+@pytest.mark.parametrize(
+    ("points", "kept"),
+    [
+        ([("left", "both", None), ("right", "both", None)], ["both"]),  # a shirt, trousers and their wearer
+        ([("left", None, None), ("right", None, None), ("both", None, None)], ["left", "right"]),  # cows and a herd
+    ],
+)
+def test_no_part_is_returned_beside_its_whole(points, kept):
+    columns = {"left": slice(4), "right": slice(4, 8), "both": slice(8), None: slice(0)}
+    quality = {"left": 0.9, "right": 0.8, "both": 0.4, None: 0}
+    names = [name for point in points for name in point]
+    logits = torch.full((len(names), 8, 8), -5.0)
+    for mask, name in zip(logits, names, strict=True):
+        mask[:, columns[name]] = 5
+    masks = filtered(logits, torch.tensor([quality[name] for name in names]), (2, 2), Settings())
+    assert list(np.compress(wholes(masks.quality, masks, 0.7), ["left", "right", "both"])) == kept
+
+
+def test_every_broad_class_ends_in_things_that_a_photo_is_scored_against():
+    rivals = {*WORDS["surfaces"], *WORDS["objects"]}
+    assert {kind for name in KINDS for kind in kinds_of(name)} <= rivals | KINDS.keys()
+    assert {"car", "bicycle", "boat"} <= set(kinds_of("vehicle")) and not list(kinds_of("car"))
 
 
 def test_a_mask_is_compared_with_its_own_piece_of_the_foreground():

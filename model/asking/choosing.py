@@ -1,0 +1,56 @@
+"""Which text each piece goes to, if any. Scores are logits; lane 0 is the dustbin. docs/asking.md gives the tuning."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import logsigmoid, pad
+
+from .pieces import Pieces
+
+SHARPNESS, RIVALS_SHARPNESS = 47.5, 31.0  # what a vector's product with a text, or with a rival, is multiplied by
+DUSTBIN = -3.4  # its score, where one text is asked for and only rivals that are unlike it fit
+BY_STRANGERS = 0.4  # how much the dustbin's score follows the share of those rivals
+UNLIKE = 0.18  # the cosine below which a rival is no other word for a text
+FIRST_PULL, SECOND_PULL = 8.4, 10.6  # of a piece's neighbours, before and after absent texts are ruled out
+
+
+class Choice(NamedTuple):
+    scores: Tensor  # (P, 1 + K)
+    leads: Tensor  # (P, K): how far each text is ahead of all other lanes, by the piece's own vector
+
+
+def choose(pieces: Pieces, texts: Tensor, rivals: Tensor, penalties: Tensor) -> Choice:
+    """For (K, C) texts and (R, C) rivals. The (P, K) penalties are taken from the texts' scores."""
+    rival_fits = RIVALS_SHARPNESS * pieces.vectors @ rivals.T
+    fits = SHARPNESS * pieces.vectors @ texts.T - rival_fits.logsumexp(1, keepdim=True) - penalties
+    strangers = torch.sigmoid(18 * (UNLIKE - (rivals @ texts.T).amax(1, keepdim=True)))
+    # The more textures are asked for, the less of a photo is likely to be none of them.
+    dustbin = DUSTBIN + BY_STRANGERS * (rival_fits.softmax(1) @ strangers + 1e-6).log() - math.log(len(texts))
+    scores = torch.cat([dustbin, fits], 1)
+    leads = scores.softmax(1).logit(1e-4)[:, 1:]
+    shares = _pulled(scores, scores.softmax(1), pieces, FIRST_PULL)
+    scores = scores + pad(_presence(shares[:, 1:] * pieces.areas[:, None], leads), (1, 0))
+    return Choice(scores + SECOND_PULL * pieces.neighbours @ _pulled(scores, shares, pieces, SECOND_PULL), leads)
+
+
+def confidences(won: Tensor, leads: Tensor) -> Tensor:
+    """(K,) from 0 to 1: the odds of being mostly right rise with a text's lead in the (P, K) areas that it won."""
+    return torch.sigmoid(0.44 * _mean(leads, won))
+
+
+def _pulled(scores: Tensor, shares: Tensor, pieces: Pieces, pull: float) -> Tensor:
+    """(P, lanes) shares, after each piece has twice been drawn towards what its neighbours hold."""
+    for _ in range(2):
+        shares = (scores + pull * pieces.neighbours @ shares).softmax(1)
+    return shares
+
+
+def _presence(won: Tensor, leads: Tensor) -> Tensor:
+    """(K,), at most 0. An absent texture wins little, and that narrowly, so such a text is marked down everywhere."""
+    return 3 * logsigmoid(0.8 + 1.9 * _mean(leads, won) + 2 * (won.sum(0) + 1e-3).log())
+
+
+def _mean(values: Tensor, weights: Tensor) -> Tensor:
+    return (values * (weights + 1e-7)).sum(0) / (weights + 1e-7).sum(0)

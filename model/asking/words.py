@@ -1,0 +1,81 @@
+"""Texts as vectors, and the rivals that they are weighed against. Run as a module, it makes `rivals.npz` anew.
+
+A vector has two halves. SigLIP 2's is compared with single patches, and SigLIP's with crops, which it reads better.
+"""
+
+import tomllib
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from detecture.model.networks.loading import SIGLIP, unit
+from detecture.model.networks.siglip import patch_tokens, pooled_alone
+from detecture.model.networks.texts import embed_texts
+from detecture.schemas.files import atomic
+
+SIGLIP2 = "google/siglip2-base-patch16-224"
+MODELS = SIGLIP2, SIGLIP
+SIDE = 256  # of the square in which SigLIP 2 sees the photo
+TEMPLATES = "a photo of {}.", "{} texture"
+STORED = Path(__file__).with_name("rivals.npz")
+
+
+class Reference(NamedTuple):
+    """What ships with the package, because it takes as long to compute as a hundred photos."""
+
+    rivals: Tensor  # (R, 2, C)
+    usual_patch: Tensor  # (2, C): what all patches have in common, which would favour some texts in every photo
+
+
+def text_vectors(looks: Sequence[str], device: torch.device) -> Tensor:
+    """K texts -> (K, 2C), of unit length, on the CPU."""
+    prompts = [template.format(look) for look in looks for template in TEMPLATES]
+    return _centred(unit(_embedded(prompts, device).unflatten(0, (len(looks), -1)).sum(1)))
+
+
+@cache
+def rival_vectors() -> Tensor:
+    """(R, 2C), as from `text_vectors`."""
+    return _centred(reference().rivals)
+
+
+@cache
+def reference() -> Reference:
+    with np.load(STORED) as stored:
+        return Reference(*(torch.from_numpy(stored[name]).float() for name in Reference._fields))
+
+
+def rival_prompts() -> list[str]:
+    words = tomllib.loads(STORED.with_suffix(".toml").read_text("utf-8"))
+    names = [*words["surfaces"], *words["objects"], *(f"a {pattern} texture" for pattern in words["patterns"])]
+    return [TEMPLATES[0].format(name) for name in names]
+
+
+def _embedded(prompts: Sequence[str], device: torch.device) -> Tensor:
+    return torch.stack([embed_texts(prompts, device, model).cpu() for model in MODELS], 1)
+
+
+def _centred(embeddings: Tensor) -> Tensor:
+    """(K, 2, C) -> (K, 2C), less what all texts have in common."""
+    return unit(unit(embeddings - reference().rivals.mean(0)).flatten(1))
+
+
+def _usual_patch(device: torch.device) -> Tensor:
+    from skimage import color, data
+
+    names = "astronaut brick camera chelsea coffee coins grass gravel immunohistochemistry rocket"
+    photos = [one if one.ndim == 3 else color.gray2rgb(one) for one in (getattr(data, x)() for x in names.split())]
+    patches = [[pooled_alone(patch_tokens(one, device, SIDE, model), model) for model in MODELS] for one in photos]
+    return torch.stack([torch.stack(both) for both in patches]).mean((0, 2, 3))
+
+
+if __name__ == "__main__":
+    cpu = torch.device("cpu")
+    made = Reference(_embedded(rival_prompts(), cpu), _usual_patch(cpu))
+    with atomic(STORED) as file:
+        np.savez_compressed(file, rivals=made.rivals.half().numpy(), usual_patch=made.usual_patch.half().numpy())
