@@ -23,7 +23,7 @@ def main() -> None:
             )
             finished = [path.stat().st_mtime for path in (folder / str(count)).glob("*.found.json")]
             each[count] = (max(finished) - min(finished)) / (PHOTOS - 1)
-            report(f"{count} classes: each photo after the first", each[count], "s", most=20)
+            report(f"{count} classes: each photo after the first", each[count], "s", most=10)
             report(f"{count} classes: start-up", cost.seconds - PHOTOS * each[count], "s")
             report(f"{count} classes: peak memory", cost.megabytes / 1024, "GB", most=4)
     report("100 classes against 1", each[100] / each[1], most=3)
