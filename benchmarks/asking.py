@@ -77,7 +77,7 @@ def score(title: str, questions: Iterator[Question], targets: dict[str, float]) 
 def scenes(half: Half) -> Iterator[Question]:
     """The absent class is one that is mined elsewhere, and that labels no pixel of this photo, mined or not."""
     with scratch() as folder:
-        run = mine("ade20k", root=DATA / "ade20k", out=folder / "run", recipe="paper", workers=1).run
+        run = mine("ade20k", root=DATA / "ade20k", out=folder / "run", recipe="paper", annotator="none", workers=1).run
         samples = list(Run(run).samples(True))
     random, classes = np.random.default_rng(0), ade20k_classes().by_id
     mined = {plain_name(region.class_name or "") for sample in samples for region in sample.regions}

@@ -33,8 +33,7 @@ class TextTower(Tower):
 
     def forward(self, ids: Tensor) -> Tensor:
         """(N, TEXT_LENGTH) -> (N, C)."""
-        words, places = (self.weights[f"embeddings.{kind}_embedding.weight"] for kind in ("token", "position"))
-        tokens = words[ids] + places
+        tokens = self.weights["embeddings.token_embedding.weight"][ids] + self.places(1, ids.shape[1])
         for name in (f"encoder.layers.{number}" for number in range(self.LAYERS)):
             seen = self.norm(f"{name}.layer_norm1", tokens)
             parts = (self.linear(f"{name}.self_attn.{one}_proj", seen) for one in "qkv")
@@ -44,6 +43,9 @@ class TextTower(Tower):
             hidden = self.linear(f"{name}.mlp.fc1", self.norm(f"{name}.layer_norm2", tokens), gelu="tanh")
             tokens = tokens + self.linear(f"{name}.mlp.fc2", hidden)
         return self.linear("head", self.norm("final_layer_norm", tokens[:, -1]))
+
+    def _places(self, height: int, width: int) -> Tensor:
+        return self.weights["embeddings.position_embedding.weight"][None, :width]
 
 
 def embed_texts(texts: Sequence[str], device: torch.device, model: str = SIGLIP) -> Tensor:
