@@ -83,7 +83,7 @@ def _describe_accepted(run: Run) -> int:
     if not accepted or run.info.annotator == "none":
         return 0
     if run.info.annotator == "measured" and pending():
-        annotate(run.path, "measured")
+        annotate(run.path)
     return pending()
 
 
