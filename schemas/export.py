@@ -17,11 +17,13 @@ from .staging import was_interrupted
 from .tables import REAL, TEXT
 
 EXPORT_INFO, CLASSES, DATA = "detecture.json", "classes.json", "data"
+MMSEG_SETTINGS = "mmseg.json"  # of an export in the format `semantic`
 
 
 class ExportedClass(Record):
     id: int
     name: str
+    kind: str = "texture"  # so that the table serves as `--classes`
     colour: tuple[int, int, int]
     sources: dict[str, list[str]]  # what each source calls it
 

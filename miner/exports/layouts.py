@@ -12,7 +12,7 @@ from detecture.miner.imaging.coco import CocoWriter, Json, encode_rle
 from detecture.miner.imaging.masks import decode_mask
 from detecture.miner.imaging.photos import decode_photo, encode_jpeg, encode_png, photo_suffix
 from detecture.schemas import DetectureError
-from detecture.schemas.export import ExportedClass
+from detecture.schemas.export import MMSEG_SETTINGS, ExportedClass
 from detecture.schemas.files import safe_name
 
 from .classes import NO_CLASS
@@ -47,7 +47,7 @@ def write_semantic(folder: Path, plan: ExportPlan, images: bool) -> None:
     suffix = _one_suffix(folder, rows)
     _put_json(folder / "samples.json", rows)
     settings = {"img_suffix": suffix, "seg_map_suffix": ".png", "ignore_index": NO_CLASS, "reduce_zero_label": False}
-    _put_json(folder / "mmseg.json", settings | {"metainfo": _metainfo(table)})
+    _put_json(folder / MMSEG_SETTINGS, settings | {"metainfo": _metainfo(table)})
 
 
 def _one_suffix(folder: Path, rows: Sequence[Json]) -> str:

@@ -21,7 +21,9 @@ from detecture.schemas import DetectureError
 from .documents import ELSE, OTHER, CocoScene, read_scenes
 from .masks import PanopticMask, PixelMap, Shape, ShapesMask
 
-_NO_MASKS = re.compile(r"captions|keypoints|image_info|categories|id2label|^(run|detecture|metadata|info)\.json")
+_NO_MASKS = re.compile(
+    r"captions|keypoints|image_info|categories|id2label|^(run|detecture|metadata|info|classes)\.json"
+)
 
 
 def open_corpus(

@@ -13,6 +13,7 @@ from detecture.miner.sources.files.places import Keyed, Place, locate, one_split
 from detecture.miner.sources.files.splits import choose_split
 from detecture.miner.sources.tree import Tree
 from detecture.schemas import DetectureError
+from detecture.schemas.export import MMSEG_SETTINGS
 
 from .class_lists import cityscapes_classes, listed_classes, numbered, voc_classes
 from .labelme import open_drawings
@@ -68,7 +69,7 @@ def _what_lacks(layout: Layout, has_photos: bool) -> str:
     if layout.is_one_folder:
         return (
             f"{layout.home} has no folder called masks, and no masks beside its photos. Name the masks as --masks: "
-            "a folder, or a pattern such as '*_ids.png'. For photos without masks, the source is photos."
+            "a folder, or a pattern such as '*_ids.png'. Only `mine photos` needs no masks."
         )
     forms = "pictures, arrays, or the files of LabelMe, YOLO or COCO"
     return f"{masks} holds no masks{f' named {masks.pattern}' if masks.pattern else f' ({forms})'}. Check --masks."
@@ -84,7 +85,7 @@ def _of_pictures(
     name, photo_place, mask_place = layout.parts[0]
     voc = mask_place.name.lower().startswith("segmentationclass")
     table = choose_classes(_own_classes(layout, masks, classes, voc) if masks else [], classes, void)
-    if voc and 255 not in table.by_id:
+    if (voc or layout.top.find(MMSEG_SETTINGS)) and 255 not in table.by_id:  # both mark unlabelled pixels so
         table = ClassTable([*table.by_id.values(), named_class(255, "void")])
     _refuse_coco_stuff(table, layout.top)
     items = pair(photos, masks, class_masks([file for _, file in masks], table, voc))

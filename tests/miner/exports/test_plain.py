@@ -124,3 +124,15 @@ def test_ids_that_differ_in_case_get_files_that_differ_by_more(format):
     out = export(mine_own("one", {"a.jpg": 0, "A.jpg": 1}), format).out
     files = [str(path).lower() for path in out.rglob("*.*")]
     assert len(set(files)) == len(files) and len(list(out.rglob("*.jpg"))) == 2
+
+
+@pytest.mark.parametrize("format", ["semantic", "coco"])
+def test_an_export_with_classes_can_be_mined_again(demo_run, format):
+    out = export(demo_run, format).out
+    table = out / "classes.json" if format == "coco" else None
+    again = mine("folder", root=out, classes=table, threshold=0, recipe="paper", annotator="none", workers=1).run
+
+    def classes(run):
+        return {one.id: {region.class_name for region in one.regions} for one in Run(run).samples(pictures=False)}
+
+    assert classes(again) == classes(demo_run)

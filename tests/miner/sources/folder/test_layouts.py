@@ -99,7 +99,7 @@ def test_two_sets_of_masks_are_a_question_with_a_mend_that_works(put, listed, sc
 def test_photos_alone_are_sent_to_their_source(put, listed):
     for name in ("a.png", "a.jpg", "b_left.png", "b_right.png"):
         put(f"c/{name}")
-    with pytest.raises(DetectureError, match="the source is photos"):
+    with pytest.raises(DetectureError, match="Only `mine photos` needs no masks"):
         listed()
 
 
