@@ -52,7 +52,7 @@ def pieces_of(photo: np.ndarray, device: torch.device) -> Pieces:
     means, areas = normalize(members, p=1), members.mean(1)
 
     patches = pooled_alone(patch_tokens(photo, device, SIDE, SIGLIP2), SIGLIP2).cpu()
-    by_patches = adaptive_avg_pool2d(means.view(-1, CELLS, CELLS), patches.shape[:2]).flatten(1)
+    by_patches = adaptive_avg_pool2d(means.view(-1, CELLS, CELLS), len(patches)).flatten(1)
     seen = normalize(by_patches, p=1) @ patches.flatten(0, 1), means @ groups.T @ _crops(photo, groups, device)
     shares = torch.tensor([[BY_PATCHES], [1 - BY_PATCHES]])
     vectors = ((torch.stack(seen, 1) - reference().usual_patch) * shares).flatten(1)

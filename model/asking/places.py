@@ -6,8 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-DOWN = {"top": 0, "upper": 0, "above": 0, "bottom": 1, "lower": 1, "below": 1, "foreground": 1}
-ACROSS = {"left": 0, "right": 1}
+DOWN: dict[str, float] = {"top": 0, "upper": 0, "above": 0, "bottom": 1, "lower": 1, "below": 1, "foreground": 1}
+ACROSS: dict[str, float] = {"left": 0, "right": 1}
 MIDDLE = {"middle", "centre", "center", "central"}
 _OTHER_WORDS = (
     "the of and both far very hand half third part portion area region side sides edge edges corner background "

@@ -36,10 +36,10 @@ def texts_for(classes: list[str], encoder: DualEncoder, settings: Settings) -> T
         return Texts(embedded([*names, "background"]), list(range(count)), np.eye(len(names), count, dtype=bool))
 
     rivals, asked = WORDS["surfaces"] + WORDS["objects"], embedded(names)
-    synonyms = (asked @ embedded(rivals).T >= SYNONYM).cpu().numpy()  # (K, rivals)
+    synonyms = asked @ embedded(rivals).T >= SYNONYM  # (K, rivals)
     # A rival that is another word for a class is left out, and that class stands in for it.
-    meanings = [{name, *compress(rivals, row)} for name, row in zip(names, synonyms, strict=True)]
-    others = list(compress(rivals, ~synonyms.any(0)))
+    meanings = [{name, *compress(rivals, row)} for name, row in zip(names, synonyms.tolist(), strict=True)]
+    others = list(compress(rivals, (~synonyms.any(0)).tolist()))
     things = [*meanings, set(), *({rival} for rival in others)]
 
     known = [*rivals, *KINDS]
