@@ -59,9 +59,10 @@ def require_rows(paths: Iterable[Path], expected: int, folder: Path) -> None:
         )
 
 
-def write_rows(path: Path, rows: Iterable[Row], schema: pa.Schema) -> None:
-    with atomic(path) as file:
-        pq.write_table(pa.Table.from_pylist(list(rows), schema), file, write_page_checksum=True)
+def write_rows(path: Path, rows: Iterable[Row], schema: pa.Schema, footer: dict[str, str] | None = None) -> None:
+    with atomic(path) as file, pq.ParquetWriter(file, schema, write_page_checksum=True) as writer:
+        writer.write_table(pa.Table.from_pylist(list(rows), schema))
+        writer.add_key_value_metadata(footer or {})
 
 
 class PictureWriter:

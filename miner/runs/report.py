@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from detecture.miner.annotators.loop import AnnotationStopped
 from detecture.miner.imaging.rejection import SCORED
@@ -45,7 +46,7 @@ def report_of(
 ) -> MineReport:
     """If describing was stopped, the report is raised with the reason."""
     assert run.info.counts
-    table = run.scores(["id", "score", "reason", "detail"])
+    table = run.scores(["id", "reason", "detail", "accepted", "reassigned", *VOID_COLUMNS])
     scores = np.array(table["score"].to_pylist(), float)  # NaN where an image could not be read
     reasons = table["reason"].to_pylist()
     faults = [reason for reason in run.info.counts.rejected if reason not in SCORED]
@@ -57,10 +58,8 @@ def report_of(
         counts=run.info.counts,
         mined=mined,
         kept={} if run.info.augmentation else _kept(run),
-        reassigned=_reassigned(run),
-        note=None
-        if run.info.augmentation
-        else note_on_void(run.scores(VOID_COLUMNS), Accept(**run.info.recipe["accept"])),
+        reassigned=_reassigned(table),
+        note=None if run.info.augmentation else note_on_void(table, Accept(**run.info.recipe["accept"])),
         examples={reason: table["detail"][reasons.index(reason)].as_py() for reason in faults},
         histogram=np.histogram(scores[~np.isnan(scores)], BINS, (0, 100))[0].tolist(),
         best=table["id"][int(np.nanargmax(scores))].as_py(),
@@ -77,9 +76,9 @@ def _kept(run: Run) -> dict[str, str]:
     return {id_: why for path in run.shards(SCORES) for id_, why in read_footer(path)[0].kept.items()}
 
 
-def _reassigned(run: Run) -> dict[str, int]:
-    table, pixels = run.scores(["accepted", "reassigned"]), Counter[str]()
-    for accepted, losses in zip(*table.to_pydict().values(), strict=True):
+def _reassigned(scores: pa.Table) -> dict[str, int]:
+    pixels = Counter[str]()
+    for accepted, losses in zip(scores["accepted"].to_pylist(), scores["reassigned"].to_pylist(), strict=True):
         for loss in (accepted and losses) or ():
             pixels[loss["class_name"] or f"class {loss['class_id']}"] += loss["pixels"]
     return dict(pixels.most_common())

@@ -51,7 +51,7 @@ def write_shard(
     places = {image.row["id"]: table for table, images in tabled.items() for image in images}
     footer = _footer(done, stored, names).replace(kept=kept, tables=places)
     metadata = {FINGERPRINT: fingerprint, FOOTER: footer.model_dump_json()}
-    write_rows(stored.path(SCORES), (image.row for image in done), SCORES_SCHEMA.with_metadata(metadata))
+    write_rows(stored.path(SCORES), (image.row for image in done), SCORES_SCHEMA, metadata)
 
 
 def _footer(images: Sequence[MinedImage], stored: StoredShard, names: dict[str, str | None]) -> Footer:
