@@ -40,7 +40,7 @@ def find_components(mask: np.ndarray, kinds: np.ndarray, connectivity: int) -> C
     is_start = np.zeros(64 * (flat.size // 64 + 1), bool)
     np.not_equal(flat[1:], flat[:-1], out=is_start[1 : flat.size])
     is_start[: flat.size + 1 : width] = True
-    if (n_runs := np.count_nonzero(is_start) - 1) > MAX_RUNS:
+    if (n_runs := int(np.count_nonzero(is_start)) - 1) > MAX_RUNS:
         detail = f"its rows break into {n_runs:,} runs of one class, over the limit of {MAX_RUNS:,}"
         raise Unusable(Reason.TOO_LARGE, f"{detail}; remove its speckle, or cut it into tiles")
     starts = _set_bits(np.packbits(is_start, bitorder="little").view("<u8"), n_runs + 1)
