@@ -19,7 +19,7 @@ OVERLAP = 6  # cells that neighbouring tiles share, and in which one fades into 
 MOST_TILES_ALONG = 12
 
 
-class Features(NamedTuple):
+class CellFeatures(NamedTuple):
     """Maps over a grid of h × w cells, float32 on the CPU. In the first four, a cell's vector has unit length."""
 
     meaning: Tensor  # (C, h, w), as in `Patches`
@@ -38,7 +38,7 @@ class Features(NamedTuple):
         return (rows[:, None] * self.meaning.shape[2] + columns).flatten()
 
 
-def features_of(photo: np.ndarray, device: torch.device) -> Features:
+def features_of(photo: np.ndarray, device: torch.device) -> CellFeatures:
     """For an (H, W, 3) uint8 photo. In a large one each cell holds both views, and so has twice the channels."""
     whole, tiles = _seen(photo, device), tiles_for(*photo.shape[:2])
     if tiles == (1, 1):
@@ -46,7 +46,7 @@ def features_of(photo: np.ndarray, device: torch.device) -> Features:
     close = _seen_in_tiles(photo, tiles, device)
     pairs = zip(whole[:4], close[:4], strict=True)
     both = (torch.cat([_unit(enlarged(far, near.shape[1:])), _unit(near)]).mul_(0.5**0.5) for far, near in pairs)
-    return Features._make([*both, close.fine])
+    return CellFeatures._make([*both, close.fine])
 
 
 def tiles_for(height: int, width: int) -> tuple[int, int]:
@@ -58,7 +58,7 @@ def tiles_for(height: int, width: int) -> tuple[int, int]:
     return rows, columns
 
 
-def _seen(picture: np.ndarray, device: torch.device) -> Features:
+def _seen(picture: np.ndarray, device: torch.device) -> CellFeatures:
     first, second = dino(device), hiera(device)
     pixels = normalised([squash(picture, CELLS * first.PATCH)], IMAGENET, first)
     grain, meaning = first(pixels, (EARLY_LAYER, LAST_LAYER))
@@ -67,10 +67,10 @@ def _seen(picture: np.ndarray, device: torch.device) -> Features:
         one[0].movedim(2, 0).to("cpu", torch.float32) for one in (meaning, grain, *maps[1:], *second.narrowed(maps))
     )
     fine = torch.cat([finest, enlarged(finer, finest.shape[1:])])
-    return Features(_unit(meaning), _unit(grain), _unit(surface), _unit(avg_pool2d(middle, 2)), fine)
+    return CellFeatures(_unit(meaning), _unit(grain), _unit(surface), _unit(avg_pool2d(middle, 2)), fine)
 
 
-def _seen_in_tiles(photo: np.ndarray, tiles: tuple[int, int], device: torch.device) -> Features:
+def _seen_in_tiles(photo: np.ndarray, tiles: tuple[int, int], device: torch.device) -> CellFeatures:
     stride, cell = CELLS - OVERLAP, SIDE // CELLS
     height, width = (count * stride + OVERLAP for count in tiles)
     view = cv2.resize(photo, (width * cell, height * cell), interpolation=cv2.INTER_AREA)
@@ -82,7 +82,7 @@ def _seen_in_tiles(photo: np.ndarray, tiles: tuple[int, int], device: torch.devi
         for total, maps, by in zip(sums, seen, scales, strict=True):
             weights = torch.outer(_fading(row, tiles[0], by), _fading(column, tiles[1], by))
             total[:, top * by : (top + CELLS) * by, left * by : (left + CELLS) * by].addcmul_(maps, weights)
-    return Features(*sums)
+    return CellFeatures(*sums)
 
 
 def _fading(place: int, count: int, scale: int) -> Tensor:

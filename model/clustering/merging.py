@@ -8,7 +8,7 @@ from torch import Tensor
 
 from detecture.model.networks.patches import CELLS
 
-from .features import Features
+from .features import CellFeatures
 from .pieces import cosines_of
 
 
@@ -26,8 +26,8 @@ class Signs(NamedTuple):
 
 # A pair's score is the weighted sum of its signs, in their order. Tuned as docs/clustering.md says.
 WEIGHTS = np.array([0.75, -0.5, -1.7, -0.6, -1.4, 0.7, 0.65])
-CROWDING, CROWD = 1.25, 5  # added for each e-fold of the number of regions, up to that number
-ENOUGH = 3.35  # at the usual detail, merging stops when no pair scores this
+CROWDING, CROWD = 1.7, 5  # added for each e-fold of the number of regions, up to that number
+ENOUGH = 4.0  # at the usual detail, merging stops when no pair scores this
 KIN = 0.1  # two cells whose cosine is this much lower are e times less akin
 STEP = 2  # cells across a border
 
@@ -41,7 +41,7 @@ class Evidence(NamedTuple):
     pairs: np.ndarray  # (6, n, n): two kinships, two products of summed features, and `_borders`
 
     @classmethod
-    def of(cls, shares: Tensor, features: Features, cosines: Tensor, colours: Tensor) -> Self:
+    def of(cls, shares: Tensor, features: CellFeatures, cosines: Tensor, colours: Tensor) -> Self:
         """For (n, h · w) shares and (3, h · w) colours of all cells, and the (N, N) cosines of the sampled ones."""
         sample, parts = features.sample(), (features.meaning, features.surface, features.pattern)
         meaning, surface, pattern = (maps.flatten(1).T[sample] for maps in parts)

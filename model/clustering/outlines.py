@@ -43,11 +43,11 @@ def without_specks(masks: Tensor) -> Tensor:
     """(K, H, W) masks, with each speck given to the region that lies nearest. A region keeps its largest part."""
     specks = np.zeros(masks.shape[1:], bool)
     for mask in masks.byte().numpy():
-        parts = cv2.connectedComponents(mask, connectivity=4)[1]
+        parts = cv2.connectedComponents(mask, connectivity=4)[1].astype(int)
         sizes = np.bincount(parts.ravel(), mask.ravel())
         specks |= (sizes[parts] < min(LARGEST_SPECK, sizes.max())) & (mask > 0)
     nearest = cv2.distanceTransformWithLabels(specks.view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)[1]
-    return masks.flatten(1)[:, np.flatnonzero(~specks)[nearest - 1]]
+    return masks.flatten(1)[:, np.flatnonzero(~specks)[nearest.astype(int) - 1]]
 
 
 def in_each_cell(masks: Tensor) -> Tensor:

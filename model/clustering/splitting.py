@@ -7,7 +7,7 @@ from torch.nn.functional import avg_pool2d
 
 from detecture.model.networks.pixels import enlarged
 
-from .features import Features
+from .features import CellFeatures
 from .merging import ENOUGH, Evidence, merge
 from .outlines import Outliner, in_each_cell, masks_of, without_specks
 from .pieces import cosines_of, cut, likenesses
@@ -16,14 +16,14 @@ MOST_REGIONS = 32
 LEAST_PIECE = 0.0012  # a share of the photo
 # Each at the details 0, 0.5 and 1.
 PIECES = 16, 16, 48
-STRICTNESS = ENOUGH - 3, ENOUGH, ENOUGH + 3.5  # the score at which merging stops
+STRICTNESS = ENOUGH - 3.5, ENOUGH, ENOUGH + 3.5  # the score at which merging stops
 LEAST_REGION = 0.03, 0.01, LEAST_PIECE
 
 
 class Splitter:
     """What all levels of one photo share."""
 
-    def __init__(self, photo: np.ndarray, features: Features) -> None:
+    def __init__(self, photo: np.ndarray, features: CellFeatures) -> None:
         self.features, self.outliner = features, Outliner(photo, features.fine)
         self.cells, self.grid = features.joined(), features.meaning.shape[1:]
         self.sampled = self.cells[features.sample()]

@@ -75,7 +75,7 @@ class DinoTower(Tower):
 
     def _block(self, name: str, tokens: Tensor) -> Tensor:
         seen = self.norm(f"{name}.norm1", tokens)
-        mixed = _attend(*(self.linear(f"{name}.attention.attention.{one}", seen) for one in ("query", "key", "value")))
+        mixed = _attend([self.linear(f"{name}.attention.attention.{one}", seen) for one in ("query", "key", "value")])
         tokens.addcmul_(
             self.linear(f"{name}.attention.output.dense", mixed), self.weights[f"{name}.layer_scale1.lambda1"]
         )
@@ -118,7 +118,7 @@ class HieraTower(Tower):
         query, key, value = self.linear(f"{name}.attn.qkv", windows.flatten(0, 2)).chunk(3, -1)
         if halves:
             tokens, query = _halved(self.linear(f"{name}.proj", seen)), _halved(query)
-        mixed = _attend(query.flatten(1, 2), key.flatten(1, 2), value.flatten(1, 2), self.HEAD_WIDTH)
+        mixed = _attend([part.flatten(1, 2) for part in (query, key, value)], self.HEAD_WIDTH)
         mixed = mixed.view(*windows.shape[:3], *query.shape[1:]).transpose(2, 3).flatten(3, 4).flatten(1, 2)
         tokens = tokens + self.linear(f"{name}.attn.proj", mixed[:, : tokens.shape[1], : tokens.shape[2]].contiguous())
         hidden = self.linear(f"{name}.mlp.proj_in", self.norm(f"{name}.layer_norm2", tokens), gelu="none")
@@ -134,7 +134,7 @@ class SiglipTower(Tower):
         tokens = (patches + self.places(*patches.shape[1:3])).flatten(1, 2)
         for name in (f"encoder.layers.{number}" for number in range(self.LAYERS)):
             seen = self.norm(f"{name}.layer_norm1", tokens)
-            mixed = _attend(*(self.linear(f"{name}.self_attn.{one}_proj", seen) for one in "qkv"))
+            mixed = _attend([self.linear(f"{name}.self_attn.{one}_proj", seen) for one in "qkv"])
             tokens = self._fed(name, "layer_norm2", tokens + self.linear(f"{name}.self_attn.out_proj", mixed))
         return self.norm("post_layernorm", tokens)
 
@@ -182,12 +182,13 @@ def siglip(device: torch.device, name: str) -> SiglipTower:
     return SiglipTower(name, ["vision_model."], device)
 
 
-def _attend(query: Tensor, key: Tensor, value: Tensor, width: int = HEAD_WIDTH) -> Tensor:
-    """Each is (N, T, C), and falls into heads of this width."""
+def _attend(parts: Sequence[Tensor], width: int = HEAD_WIDTH) -> Tensor:
+    """The query, key and value are each (N, T, C), and fall into heads of this width."""
+    query, key, value = parts
     if query.is_cpu:  # one head's logits stay in the processor's cache, which is faster than torch's fused kernel
         heads = zip(*(part.split(width, 2) for part in (query * width**-0.5, key, value)), strict=True)
         return torch.cat([(asks @ keys.mT).softmax(2) @ values for asks, keys, values in heads], 2)
-    query, key, value = (part.unflatten(2, (-1, width)).transpose(1, 2) for part in (query, key, value))
+    query, key, value = (part.unflatten(2, (-1, width)).transpose(1, 2) for part in parts)
     return functional.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
 
 

@@ -1,28 +1,14 @@
-"""SigLIP's embeddings of texts and of the parts of a photo. Each tower is loaded only when it is first used."""
-
-from collections.abc import Sequence
+"""SigLIP's embeddings of the parts of a photo. Its tower is loaded only when it is first used."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from .encoders import siglip
-from .loading import SIGLIP, frozen, pretrained, unit
+from .loading import SIGLIP, unit
 from .pixels import HALF, normalised, squash
 
 SIDE = 224  # the size that it learnt at
-TEXT_LENGTH = 64  # it learnt from texts padded to this length, and reads its summary from the last token
-TEXTS_AT_ONCE = 32
-
-
-def embed_texts(texts: Sequence[str], device: torch.device, model: str = SIGLIP) -> Tensor:
-    """N texts -> (N, C), of unit length."""
-    from transformers import PreTrainedTokenizerFast, SiglipTextModel  # slow to import, and seldom needed
-
-    tokenizer, tower = pretrained(PreTrainedTokenizerFast, model), frozen(SiglipTextModel, model, device)
-    lowered = [text.lower() for text in texts]
-    ids = tokenizer(lowered, padding="max_length", max_length=TEXT_LENGTH, truncation=True, return_tensors="pt")
-    return unit(torch.cat([tower(batch.to(device)).pooler_output for batch in ids.input_ids.split(TEXTS_AT_ONCE)]))
 
 
 def patch_tokens(photo: np.ndarray, device: torch.device, side: int = SIDE, model: str = SIGLIP) -> Tensor:

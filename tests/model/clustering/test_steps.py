@@ -7,7 +7,7 @@ from torch.nn.functional import normalize
 
 from detecture.model.clustering import features as seeing
 from detecture.model.clustering.enlarging import by_falling_area, full_size_labels
-from detecture.model.clustering.features import FINE, Features, features_of, tiles_for
+from detecture.model.clustering.features import FINE, CellFeatures, features_of, tiles_for
 from detecture.model.clustering.outlines import masks_of, without_specks
 from detecture.model.clustering.splitting import Splitter
 from detecture.model.evaluation.metrics import score
@@ -24,7 +24,9 @@ def features_for(cells, gap, noise):
             48**-0.5 + gap * own + noise * normalize(torch.randn(own.shape, generator=random), dim=0), dim=0
         )
 
-    return Features(*(maps(cells) for _ in range(4)), maps(cells.repeat_interleave(FINE, 0).repeat_interleave(FINE, 1)))
+    return CellFeatures(
+        *(maps(cells) for _ in range(4)), maps(cells.repeat_interleave(FINE, 0).repeat_interleave(FINE, 1))
+    )
 
 
 @pytest.mark.parametrize(("gap", "noise", "count"), [(1, 0.5, 4), (0.3, 0.15, 4), (0.3, 1.5, 1), (0, 0.15, 1)])
@@ -43,7 +45,7 @@ def test_a_region_keeps_its_label_all_over_a_large_grid():
 def test_tiles_join_without_seams(monkeypatch):
     def brightness(picture, device):
         coarse, fine = (torch.from_numpy(squash(picture, side)).float().movedim(2, 0) for side in (32, 32 * FINE))
-        return Features(coarse, coarse, coarse, coarse, fine)
+        return CellFeatures(coarse, coarse, coarse, coarse, fine)
 
     monkeypatch.setattr(seeing, "_seen", brightness)
     y, x = np.mgrid[:1400, :2800]
