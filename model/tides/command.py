@@ -28,7 +28,7 @@ from .finder import Instance, InstanceFinder
 from .settings import Ranking, Settings
 
 COCO_FILE, FOUND = "instances.json", ".found.json"
-MOST_DRAWN = 15
+MOST_DRAWN = 24  # as many as there are colours
 
 
 class Detection(Record):
