@@ -16,12 +16,12 @@ UNLIKE = 0.18  # the cosine below which a rival is no other word for a text
 FIRST_PULL, SECOND_PULL = 8.4, 10.6  # of a piece's neighbours, before and after absent texts are ruled out
 
 
-class Choice(NamedTuple):
+class Claims(NamedTuple):
     scores: Tensor  # (P, 1 + K)
     leads: Tensor  # (P, K): how far each text is ahead of all other lanes, by the piece's own vector
 
 
-def choose(pieces: Pieces, texts: Tensor, rivals: Tensor, penalties: Tensor) -> Choice:
+def choose(pieces: Pieces, texts: Tensor, rivals: Tensor, penalties: Tensor) -> Claims:
     """For (K, C) texts and (R, C) rivals. The (P, K) penalties are taken from the texts' scores."""
     rival_fits = RIVALS_SHARPNESS * pieces.vectors @ rivals.T
     fits = SHARPNESS * pieces.vectors @ texts.T - rival_fits.logsumexp(1, keepdim=True) - penalties
@@ -32,7 +32,7 @@ def choose(pieces: Pieces, texts: Tensor, rivals: Tensor, penalties: Tensor) -> 
     leads = scores.softmax(1).logit(1e-4)[:, 1:]
     shares = _pulled(scores, scores.softmax(1), pieces, FIRST_PULL)
     scores = scores + pad(_presence(shares[:, 1:] * pieces.areas[:, None], leads), (1, 0))
-    return Choice(scores + SECOND_PULL * pieces.neighbours @ _pulled(scores, shares, pieces, SECOND_PULL), leads)
+    return Claims(scores + SECOND_PULL * pieces.neighbours @ _pulled(scores, shares, pieces, SECOND_PULL), leads)
 
 
 def confidences(won: Tensor, leads: Tensor) -> Tensor:
