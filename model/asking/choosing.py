@@ -22,7 +22,21 @@ class Claims(NamedTuple):
 
 
 def choose(pieces: Pieces, texts: Tensor, rivals: Tensor, penalties: Tensor) -> Claims:
-    """For (K, C) texts and (R, C) rivals. The (P, K) penalties are taken from the texts' scores."""
+    """For (K, C) texts and (R, C) rivals. The (P, K) penalties are taken from the texts' scores.
+
+    Texts that win nothing are left out and the rest choose again, so that absent textures do not change the others.
+    """
+    claims = _contest(pieces, texts, rivals, penalties)
+    found = torch.isin(torch.arange(1, len(texts) + 1), claims.scores.argmax(1))
+    if found.all() or not found.any():
+        return claims
+    again = choose(pieces, texts[found], rivals, penalties[:, found])
+    scores = torch.full_like(claims.scores, -1e4)
+    scores[:, pad(found, (1, 0), value=True)], claims.leads[:, found] = again
+    return Claims(scores, claims.leads)
+
+
+def _contest(pieces: Pieces, texts: Tensor, rivals: Tensor, penalties: Tensor) -> Claims:
     rival_fits = RIVALS_SHARPNESS * pieces.vectors @ rivals.T
     fits = SHARPNESS * pieces.vectors @ texts.T - rival_fits.logsumexp(1, keepdim=True) - penalties
     strangers = torch.sigmoid(18 * (UNLIKE - (rivals @ texts.T).amax(1, keepdim=True)))

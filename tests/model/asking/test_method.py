@@ -13,7 +13,7 @@ from detecture.model.networks.texts import embed_texts
 def test_textures_keep_their_labels_and_the_rest_goes_to_the_dustbin():
     photo = np.dstack([np.vstack([pictures.brick()[:256], pictures.gravel()[:256]])] * 3)
     questions = [["fur", "gravel", "bricks"], ["bricks"], ["fur"], ["gravel on the right", "gravel on the left"]]
-    every, one, absent, placed = Asking().find_each(photo, questions)
+    every, one, absent, placed, beside = Asking().find_each(photo, [*questions, ["bricks", "fur"]])
 
     def quarters(found):
         return found.labels[96::320, 96::320].tolist()
@@ -21,6 +21,7 @@ def test_textures_keep_their_labels_and_the_rest_goes_to_the_dustbin():
     assert quarters(every) == [[3, 3], [2, 2]] and [region.label for region in every.regions] == [2, 3]
     assert all(0.5 < region.confidence <= 1 for region in every.regions)
     assert quarters(one) == [[1, 1], [0, 0]]
+    assert np.array_equal(beside.labels, one.labels) and beside.regions == one.regions
     assert not absent.labels.any() and not absent.regions
     assert quarters(placed) == [[0, 0], [2, 1]]
     assert Asking().find(np.zeros((1, 7, 3), np.uint8), ["fur"]).labels.shape == (1, 7)
