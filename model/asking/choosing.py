@@ -16,27 +16,27 @@ UNLIKE = 0.18  # the cosine below which a rival is no other word for a text
 FIRST_PULL, SECOND_PULL = 8.4, 10.6  # of a piece's neighbours, before and after absent texts are ruled out
 
 
-class Claims(NamedTuple):
+class Standings(NamedTuple):
     scores: Tensor  # (P, 1 + K)
     leads: Tensor  # (P, K): how far each text is ahead of all other lanes, by the piece's own vector
 
 
-def choose(pieces: Pieces, texts: Tensor, rivals: Tensor, penalties: Tensor) -> Claims:
+def choose(pieces: Pieces, texts: Tensor, rivals: Tensor, penalties: Tensor) -> Standings:
     """For (K, C) texts and (R, C) rivals. The (P, K) penalties are taken from the texts' scores.
 
     Texts that win nothing are left out and the rest choose again, so that absent textures do not change the others.
     """
-    claims = _contest(pieces, texts, rivals, penalties)
-    found = torch.isin(torch.arange(1, len(texts) + 1), claims.scores.argmax(1))
+    standings = _contest(pieces, texts, rivals, penalties)
+    found = torch.isin(torch.arange(1, len(texts) + 1), standings.scores.argmax(1))
     if found.all() or not found.any():
-        return claims
+        return standings
     again = choose(pieces, texts[found], rivals, penalties[:, found])
-    scores = torch.full_like(claims.scores, -1e4)
-    scores[:, pad(found, (1, 0), value=True)], claims.leads[:, found] = again
-    return Claims(scores, claims.leads)
+    scores = torch.full_like(standings.scores, -1e4)
+    scores[:, pad(found, (1, 0), value=True)], standings.leads[:, found] = again
+    return Standings(scores, standings.leads)
 
 
-def _contest(pieces: Pieces, texts: Tensor, rivals: Tensor, penalties: Tensor) -> Claims:
+def _contest(pieces: Pieces, texts: Tensor, rivals: Tensor, penalties: Tensor) -> Standings:
     rival_fits = RIVALS_SHARPNESS * pieces.vectors @ rivals.T
     fits = SHARPNESS * pieces.vectors @ texts.T - rival_fits.logsumexp(1, keepdim=True) - penalties
     strangers = torch.sigmoid(18 * (UNLIKE - (rivals @ texts.T).amax(1, keepdim=True)))
@@ -46,7 +46,7 @@ def _contest(pieces: Pieces, texts: Tensor, rivals: Tensor, penalties: Tensor) -
     leads = scores.softmax(1).logit(1e-4)[:, 1:]
     shares = _pulled(scores, scores.softmax(1), pieces, FIRST_PULL)
     scores = scores + pad(_presence(shares[:, 1:] * pieces.areas[:, None], leads), (1, 0))
-    return Claims(scores + SECOND_PULL * pieces.neighbours @ _pulled(scores, shares, pieces, SECOND_PULL), leads)
+    return Standings(scores + SECOND_PULL * pieces.neighbours @ _pulled(scores, shares, pieces, SECOND_PULL), leads)
 
 
 def confidences(won: Tensor, leads: Tensor) -> Tensor:

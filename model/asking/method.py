@@ -58,10 +58,10 @@ class Asking:
         misplaced = torch.stack([request.misplacement(CELLS).flatten() for request in requests])
         least = torch.stack([misplaced[own == look].amin(0) for look in range(len(looks))])
         penalties = PIECE_MISPLACED * normalize(pieces.members, p=1) @ least.T
-        claims = choose(pieces, text_vectors(looks, self.device), rival_vectors(), penalties)
+        standings = choose(pieces, text_vectors(looks, self.device), rival_vectors(), penalties)
 
-        shares = (claims.scores.T @ pieces.members - CELL_MISPLACED * pad(least, (0, 0, 1, 0))).softmax(0)
-        sure = confidences(pieces.members @ shares[1:].T, claims.leads)
+        shares = (standings.scores.T @ pieces.members - CELL_MISPLACED * pad(least, (0, 0, 1, 0))).softmax(0)
+        sure = confidences(pieces.members @ shares[1:].T, standings.leads)
         remoteness = torch.stack([request.remoteness(CELLS).flatten() for request in requests])
         nearest = (own == own[:, None]).logical_not()[..., None] * 2 + remoteness  # (K, K, cells)
         taken = nearest.min(1).indices == torch.arange(len(requests))[:, None]
