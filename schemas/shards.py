@@ -20,7 +20,7 @@ FOOTER, FINGERPRINT = "detecture.shard", "detecture.fingerprint"
 class Footer(Record):
     """Each dictionary is keyed by id. Version 1 has no footer."""
 
-    names: dict[str, str | None] = {}  # of the photos' files
+    names: dict[str, str | None] = {}  # of the photos' files, for all images of the shard
     keys: dict[str, str] = {}  # which change with the content of an image's inputs, and with nothing else
     kept: dict[str, str] = {}  # why the source of a stored picture could not be read
     tables: dict[str, str] = {}  # in a file of scores: where the pictures lie, so that a lost file is noticed

@@ -22,13 +22,17 @@ class StoredImages:
         numbers = {int(path.stem) for table in (SCORES, *PICTURE_TABLES) for path in table_files(run / table)}
         self.shards: dict[str, int] = {}
         self.names: dict[str, str | None] = {}
+        self.scored: set[str] = set()  # a shard that lacks its scores has only those of its pictures
         for number in sorted(numbers):
             stored = StoredShard(run, number)
             self.shards |= dict.fromkeys(stored.ids, number)
             self.names |= stored.footer.names
+            self.scored.update(stored.verdicts, stored.pictures.places)
 
     def has_content_of(self, id_: str, task: Task, maker: Maker) -> bool:
         """Whether a task's files give the image that is stored under an id."""
+        if id_ not in self.scored:
+            return False
         stored = StoredShard(self.run, self.shards[id_])
         with suppress(Unusable):
             if id_ in stored.footer.keys:

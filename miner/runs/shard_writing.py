@@ -39,9 +39,10 @@ def write_shard(
             if image.sample:
                 writers[table_for(image.row)].add(tables.sample_to_row(image.sample))
                 tabled[table_for(image.row)].append(done[-1])
+        named = {image.row["id"]: (stored.footer.names if image.kept else names).get(image.row["id"]) for image in done}
         for table, writer in writers.items():
             rows = {image.row["id"]: image.row for image in tabled[table]}
-            writer.finish({FOOTER: _footer(tabled[table], stored, names).replace(rows=rows).model_dump_json()})
+            writer.finish({FOOTER: Footer(names=named, keys=_keys(tabled[table]), rows=rows).model_dump_json()})
         samples_gain = any(stored.table_of(image.row["id"]) == NEAR_MISSES for image in tabled[SAMPLES])
         for table in PICTURE_TABLES if samples_gain else PICTURE_TABLES[::-1]:  # the file that gains goes first
             stacks[table].close()
@@ -49,14 +50,10 @@ def write_shard(
                 stored.path(table).unlink(missing_ok=True)
     kept = {image.row["id"]: image.kept for image in done if image.kept}
     places = {image.row["id"]: table for table, images in tabled.items() for image in images}
-    footer = _footer(done, stored, names).replace(kept=kept, tables=places)
+    footer = Footer(names=named, keys=_keys(done), kept=kept, tables=places)
     metadata = {FINGERPRINT: fingerprint, FOOTER: footer.model_dump_json()}
     write_rows(stored.path(SCORES), (image.row for image in done), SCORES_SCHEMA, metadata)
 
 
-def _footer(images: Sequence[MinedImage], stored: StoredShard, names: dict[str, str | None]) -> Footer:
-    by_id = {image.row["id"]: image for image in images}
-    return Footer(
-        names={id_: (stored.footer.names if image.kept else names).get(id_) for id_, image in by_id.items()},
-        keys={id_: image.key for id_, image in by_id.items() if image.key},
-    )
+def _keys(images: Sequence[MinedImage]) -> dict[str, str]:
+    return {image.row["id"]: image.key for image in images if image.key}

@@ -38,7 +38,8 @@ class StoredShard:
 
     @property
     def ids(self) -> list[str]:
-        return list(dict.fromkeys([*self.verdicts, *self.pictures.places]))
+        """Without its scores, a shard still knows its images from the names in its files of pictures."""
+        return list(dict.fromkeys([*(self.verdicts or self.footer.names), *self.pictures.places]))
 
     def table_of(self, id_: str) -> str | None:
         place = self.pictures.places.get(id_)

@@ -119,7 +119,7 @@ def _is_current(run: Run, shard: Shard) -> bool:
 
 def _require_same_source(run: Run, stored: StoredImages, shards: Sequence[Shard]) -> None:
     """The source may have been moved, copied or unpacked. If most images differ, it is another one."""
-    known = [(id_, shard) for shard in shards for id_ in shard.tasks if id_ in stored.shards]
+    known = [(id_, shard) for shard in shards for id_ in shard.tasks if id_ in stored.scored]
     some = known[:: -(-len(known) // COMPARED) or 1]
     same = sum(bool(one.tasks[id_] and stored.has_content_of(id_, one.tasks[id_], one.maker)) for id_, one in some)
     if 2 * same < len(some):

@@ -2,6 +2,8 @@ import pytest
 
 from detecture.miner import mine
 from detecture.miner.annotators.base import Answer, annotate_each
+from detecture.model.networks.encoders import dino, hiera, siglip
+from detecture.model.networks.loading import frozen
 from detecture.schemas import Description
 from tests.support import GRASS, SKY, TREE, banded_mask, write_ade20k
 
@@ -31,6 +33,8 @@ def in_float32():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: False)
         patch.setattr("torch.accelerator.current_accelerator", lambda check_available=False: None)
+        for loaded in (frozen, dino, hiera, siglip):  # tests in other folders may have left networks in bfloat16
+            loaded.cache_clear()
         yield
 
 

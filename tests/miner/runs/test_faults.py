@@ -3,6 +3,7 @@
 import os
 import random
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -70,6 +71,13 @@ def test_after_kills_the_same_call_gives_the_same_contents(sources, name):
     job(*arguments, **options, out=out)
     assert kills >= 3 and read(out) == read(whole)
     assert os.listdir(out.parent) == ["out"] and not list(out.rglob("*partial"))
+
+
+def test_a_shard_that_was_killed_before_its_scores_keeps_its_images(sources):
+    shutil.copytree(sources / "run", "run")
+    Path("run/scores/000000.parquet").unlink()
+    mine("ade20k", out="run", limit=400, workers=1)
+    assert contents_of("run") == contents_of(sources / "run")
 
 
 def paths_in(folder):

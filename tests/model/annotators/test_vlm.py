@@ -30,7 +30,7 @@ def test_qwen_is_asked_through_its_real_classes_and_no_path_is_recorded(tiny_mod
     assert [(one.annotator, [each.text for each in one.descriptions]) for one in annotations] == [
         (
             "vlm:qwen",
-            ["Texture of sky, smooth and blue, across the top", "Texture of brick wall, rough, across the bottom"],
+            ["Texture of sky, smooth and blue, in the upper half", "Texture of brick wall, rough, in the lower half"],
         )
     ]
     with pytest.raises(DetectureError, match="cannot write about pictures"):
