@@ -14,7 +14,7 @@ from detecture.miner.annotators.measured.colours import listed
 from detecture.miner.annotators.measured.looks import SIDE, Look, measure_looks
 from detecture.miner.annotators.measured.patterns import LINED
 from detecture.miner.samples import pixels_of
-from detecture.model.networks.device import pick_device
+from detecture.model.networks.device import cores_left_to_torch, pick_device
 from detecture.schemas import Description, Sample
 from detecture.schemas.base import digest_of
 
@@ -45,6 +45,7 @@ class VocabularyAnnotator:
     def annotate(self, samples: Samples, save: Save) -> None:
         annotate_each(self.describe, self.name, samples, save, threads=1)
 
+    @cores_left_to_torch()
     def describe(self, sample: Sample) -> Answer:
         if not sample.regions:
             return Answer(descriptions=[])

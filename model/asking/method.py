@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, pad
 
-from detecture.model.networks.device import pick_device
+from detecture.model.networks.device import cores_left_to_torch, pick_device
 from detecture.model.networks.edges import fitted, sharpened
 from detecture.model.networks.patches import CELLS
 from detecture.model.networks.pixels import winners
@@ -36,6 +36,7 @@ class Asking:
         return self.find_each(photo, [descriptions])[0]
 
     @torch.inference_mode()
+    @cores_left_to_torch()
     def find_each(self, photo: np.ndarray, questions: Sequence[Sequence[str]]) -> list[Partition]:
         """`find` for several lists of descriptions, with one look at the photo."""
         small = scaled(photo, 1, LONGEST)

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from detecture.model.networks.device import pick_device
+from detecture.model.networks.device import cores_left_to_torch, pick_device
 from detecture.model.partition import Partition
 
 from .detail import DETAIL, check_detail
@@ -39,6 +39,7 @@ class Clustering:
         other.detail = detail
         return other
 
+    @cores_left_to_torch()
     def partition(self, photo: np.ndarray, k: int | None = None) -> Partition:
         photo = np.ascontiguousarray(photo)
         masks = self._splitter(photo).regions(k, self.detail)

@@ -1,6 +1,11 @@
 """Where to run a network, and in which precision."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+
 import torch
+from threadpoolctl import ThreadpoolController
 from torch import Tensor
 from torch.nn import functional
 
@@ -36,7 +41,29 @@ def fast_dtype(device: torch.device) -> torch.dtype:
 
 def affine(inputs: Tensor, weight: Tensor, bias: Tensor | None = None, gelu: str | None = None) -> Tensor:
     """A linear layer without gradients, and then a GELU if its approximation is named: "none" or "tanh"."""
-    if inputs.is_cpu and torch.backends.mkldnn.is_available():  # one pass over the result, where torch makes three
+    if _has_onednn(inputs):  # one pass over the result, where torch makes three
         return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "gelu" if gelu else "none", [], gelu)
     outputs = functional.linear(inputs, weight, bias)
     return functional.gelu(outputs, approximate=gelu) if gelu else outputs
+
+
+def packed(weight: Tensor) -> Tensor:
+    """An (out, in) weight in the layout that `affine` would otherwise copy it into at every call."""
+    usual_tokens = 1024
+    return torch.ops.mkldnn._reorder_linear_weight(weight, usual_tokens) if _has_onednn(weight) else weight
+
+
+def _has_onednn(tensor: Tensor) -> bool:
+    return tensor.is_cpu and torch.backends.mkldnn.is_available()
+
+
+@contextmanager
+def cores_left_to_torch() -> Iterator[None]:
+    """After even a small product, NumPy's threads wait busily for the next, and so slow the network that follows."""
+    with _numpy_threads().limit(limits=1):
+        yield
+
+
+@cache
+def _numpy_threads() -> ThreadpoolController:
+    return ThreadpoolController().select(prefix="libscipy_openblas")

@@ -14,7 +14,7 @@ from safetensors import safe_open
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .device import affine, fast_dtype
+from .device import affine, fast_dtype, packed
 from .loading import DINO, SAM2, fetched
 
 HEAD_WIDTH = 64  # in DINOv2 and SigLIP
@@ -43,7 +43,9 @@ class Tower(nn.Module, ABC):
 
     def linear(self, name: str, tokens: Tensor, gelu: str | None = None) -> Tensor:
         weight, bias = self.layer(name)
-        return affine(tokens, weight.flatten(1), bias, gelu)
+        if weight.ndim == 2 and not weight.is_mkldnn:
+            weight = self.weights[f"{name}.weight"] = packed(weight)
+        return affine(tokens, weight if weight.ndim == 2 else weight.flatten(1), bias, gelu)
 
     def norm(self, name: str, tokens: Tensor) -> Tensor:
         return functional.layer_norm(tokens, tokens.shape[-1:], *self.layer(name), eps=1e-6)

@@ -29,7 +29,7 @@ def test_dino(monkeypatch, onednn):
     library = frozen(AutoModel, DINO, CPU)
     batch = pixels(56, 98, library)
     states = library(batch, output_hidden_states=True).hidden_states
-    for layer, ours in zip((3, 12), dino(CPU)(batch, (3, 12)), strict=True):
+    for layer, ours in zip((3, 12), dino.__wrapped__(CPU)(batch, (3, 12)), strict=True):
         assert_alike(ours.flatten(1, 2), library.layernorm(states[layer])[:, 1:])
 
 
