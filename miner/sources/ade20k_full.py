@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -20,28 +19,19 @@ from detecture.miner.support.text import counted
 from detecture.schemas import DetectureError
 
 from .ade20k import OFFICIAL_STEM
-from .corpus import Corpus, clean_id, keyed, pair
+from .corpus import Corpus, MaskFile, clean_id, keyed, pair
 from .files.splits import SPLIT, choose_split, short_name
 from .tree import File, Tree
 
 
-class SegMask(NamedTuple):
+class SegMask(MaskFile):
     """The class is (R // 10) · 256 + G. Blue tells instances apart."""
-
-    file: File
-
-    @property
-    def name(self) -> str:
-        return self.file.name
 
     def read(self) -> np.ndarray:
         pixels = decode_mask_pixels(self.file.read())
         if pixels.ndim == 2:
             raise Unusable(Reason.UNREADABLE_MASK, "a _seg.png must be an RGB picture")
         return ids_of_colours(pixels, _legend(), bits=0xFFFF)
-
-    def stamp(self, exact: bool = False) -> object:
-        return self.file.stamp(exact)
 
 
 def open_corpus(root: str | Path, split: str | None = None, classes: str | Path | None = None) -> Corpus:

@@ -10,6 +10,7 @@ from detecture.miner.imaging.legend import Legend, UnknownColour, ids_of_colours
 from detecture.miner.imaging.mask_files import read_mask
 from detecture.miner.imaging.masks import decode_mask_pixels
 from detecture.miner.imaging.rejection import Reason, Unusable, check_size
+from detecture.miner.sources.corpus import MaskFile
 from detecture.miner.sources.tree import File
 
 from .shapes import paint, runs_of
@@ -88,18 +89,9 @@ class PanopticMask(NamedTuple):
         return self.file.stamp(exact), self.classes
 
 
-class PixelMap(NamedTuple):
+class PixelMap(MaskFile):
     """COCO-Stuff's picture holds each class id less one, and 255 for 0."""
-
-    file: File
-
-    @property
-    def name(self) -> str:
-        return self.file.name
 
     def read(self) -> np.ndarray:
         values = read_mask(self.file.read()).filled(255)
         return (ids_of_greys(values) if values.ndim == 3 else values).astype(np.uint8, copy=False) + np.uint8(1)
-
-    def stamp(self, exact: bool = False) -> object:
-        return self.file.stamp(exact)
