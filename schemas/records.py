@@ -18,10 +18,6 @@ class Description(Record):
     def text(self) -> str:
         return f"Texture of {self.name}, {self.appearance}, {self.position}"
 
-    @property
-    def anchor_free_text(self) -> str:
-        return f"Texture of {self.appearance}, {self.position}"
-
 
 class Region(Record):
     """One region of a label map. The fields from `description` on are joined in after mining."""
