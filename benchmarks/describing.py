@@ -12,10 +12,10 @@ import numpy as np
 from detecture.miner.annotators.choice import AnnotatorRequest
 from detecture.miner.imaging.photos import decode_photo, encode_png
 from detecture.miner.samples import make_sample
-from detecture.model.descriptions.sentences import embed_sentences
 from detecture.model.evaluation.intervals import bootstrap
 from detecture.model.networks.device import pick_device
 from detecture.model.networks.loading import SMOLVLM
+from detecture.model.networks.sentences import embed_sentences
 from detecture.schemas import Annotation, Description, Sample
 from detecture.schemas.scenes import half_of
 from tests.textures import texture

@@ -9,13 +9,13 @@ from accelerate import Accelerator
 
 from detecture.miner import mine
 from detecture.miner.samples import pixels_of
+from detecture.model.checkpoints.presets import PRESETS
 from detecture.model.grounded.loading import load_network
 from detecture.model.grounded.network import Network
-from detecture.model.grounded.presets import PRESETS
 from detecture.model.networks.pixels import squash, winners
 from detecture.model.training.cache import FeatureCache
 from detecture.model.training.data import TrainingData, texts_of
-from detecture.model.training.objective import Objective
+from detecture.model.training.grounded import GroundedObjective
 from detecture.model.training.settings import DEFAULTS, Schedule
 from detecture.model.training.trainer import Trainer
 from detecture.schemas import Sample
@@ -31,7 +31,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 def epoch(network: Network, data: TrainingData, cache: FeatureCache) -> float:
     schedule = Schedule(DEFAULTS["compact"], len(data.train))
-    trainer = Trainer(Objective(network, schedule.settings, cache), data, schedule, Accelerator(cpu=True))
+    trainer = Trainer(GroundedObjective(network, schedule.settings, cache), data, schedule, Accelerator(cpu=True))
     return seconds(lambda: [trainer.step(step) for step in islice(schedule.steps(), schedule.per_epoch)])
 
 

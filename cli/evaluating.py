@@ -41,6 +41,9 @@ def evaluate(
         list[str] | None, typer.Option(help="Ask every photo for this class, and score by name; repeat it for several.")
     ] = None,
     detail: Detail = None,
+    baseline: Annotated[
+        Literal["one-region", "untrained"], typer.Option(help="What to compare with, on the same images.")
+    ] = "one-region",
     anchor_free: o.AnchorFree = False,
     sam_text: o.SamText = False,
     half: Annotated[Literal["tuning", "held-out"] | None, typer.Option(help="Take only this half of the data.")] = None,
@@ -67,10 +70,8 @@ def evaluate(
     if is_coco_file(data.expanduser()):
         from .instances import instances_evaluation_summary, settings_of
 
-        if any((checkpoint, mode, texture, split, classes, masks, void, anchor_free, sam_text)) or (
-            zero_is_region,
-            detail,
-        ) != (None, None):
+        named = any((checkpoint, mode, texture, split, classes, masks, void, anchor_free, sam_text))
+        if named or (zero_is_region, detail, baseline) != (None, None, "one-region"):
             fail(f"{data} is a COCO file. The options for partitions do not apply to it.")
         found = model.evaluate_instances(
             data,
@@ -97,6 +98,7 @@ def evaluate(
         mode=mode,
         textures=texture or (),
         detail=detail,
+        baseline=baseline,
         half=half,
         split=split,
         classes=classes,
@@ -117,7 +119,7 @@ def evaluation_summary(report: "EvaluationReport") -> str:
 
     lines = [f"{report.data}: {counted(report.images, 'image')} ({report.protocol}), {report.seconds:.1f} s", ""]
     width = max(26, len(report.method) + 2)
-    lines.append(f"  {'':<13}{report.method:<{width}}{'one region':<26}difference")
+    lines.append(f"  {'':<13}{report.method:<{width}}{report.against.replace('-', ' '):<26}difference")
     for name, score in report.scores.items():
         lines.append(f"  {TITLES[name]:<13}{score!s:<{width}}{report.baseline[name]!s:<26}{report.gain[name]}")
     lines += _name_lines(report) if report.names else []

@@ -27,7 +27,7 @@ def predict(
     ] = None,
     detail: Detail = None,
     k: Annotated[
-        int | None, typer.Option(help="The number of regions: up to 32, or 6 with a checkpoint. [default: found]")
+        int | None, typer.Option(help="The number of regions: up to 32, or 6 for compact. [default: found]")
     ] = None,
     checkpoint: o.Checkpoint = None,
     anchor_free: o.AnchorFree = False,

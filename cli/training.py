@@ -11,19 +11,25 @@ from . import options as o
 from .shell import Json, fail, show
 
 if TYPE_CHECKING:
-    from detecture.model.training.loop import TrainReport
+    from detecture.model.training.comparison import Comparison
+    from detecture.model.training.job import TrainReport
+
+FEWEST_TO_JUDGE = 10  # samples; below this, a bootstrap interval is too narrow
 
 Vlm = Annotated[str | None, typer.Option(help="Another Qwen3-VL or SmolVLM: a Hub id or a folder.")]
 Sam = Annotated[str | None, typer.Option(help="Another SAM 3 (paper) or SAM 2 (compact): a Hub id or a folder.")]
 
 
 def train(
-    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Described runs, or exports.")],
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Runs, or exports.")],
     preset: Annotated[
-        Literal["paper", "compact"], typer.Option(help="paper needs a large GPU; compact also trains on a CPU.")
-    ] = "compact",
+        Literal["quick", "compact", "paper"] | None,
+        typer.Option(help="quick takes minutes on a CPU, and compact an hour. paper needs a GPU. [default: quick]"),
+    ] = None,
     out: Annotated[Path | None, typer.Option(help="The folder to write. [default: training/PRESET]")] = None,
-    max_steps: Annotated[int | None, typer.Option(help="Shorten both stages to this many steps in all.")] = None,
+    start: Annotated[Path | None, typer.Option(help="Start from this checkpoint's weights, with its preset.")] = None,
+    epochs: Annotated[int | None, typer.Option(help="quick: passes over the data. [default: 4 or more]")] = None,
+    max_steps: Annotated[int | None, typer.Option(help="Shorten the training to this many steps in all.")] = None,
     stage1_epochs: Annotated[int | None, typer.Option(help="Epochs with the language model frozen.")] = None,
     stage2_epochs: Annotated[int | None, typer.Option(help="Epochs that also train LoRA and the [SEG] rows.")] = None,
     batch_size: Annotated[int | None, typer.Option(help="Samples to a step, over all processes.")] = None,
@@ -31,7 +37,7 @@ def train(
         list[str] | None,
         typer.Option(metavar="GROUP=RATE", help="The peak rate of bridge, head, dustbin, lora or seg."),
     ] = None,
-    validation: Annotated[float, typer.Option(help="The share of scenes that choose the checkpoint.")] = 0.1,
+    validation: Annotated[float, typer.Option(help="The share of scenes that are set aside to judge it.")] = 0.1,
     held_out: Annotated[float, typer.Option(help="The share of scenes left untouched, for `evaluate`.")] = 0,
     seed: Annotated[int, typer.Option(help="Decides the first values, the order and the dropout.")] = 42,
     released_weighting: Annotated[
@@ -50,7 +56,7 @@ def train(
     device: o.Device = None,
     as_json: Json = False,
 ) -> None:
-    """Train the paper's model on mined samples. The same command resumes."""
+    """Train a model on mined samples. The same command resumes."""
     from detecture import model
 
     try:
@@ -61,6 +67,8 @@ def train(
         *runs,
         preset=preset,
         out=out,
+        start=start,
+        epochs=epochs,
         stage1_epochs=stage1_epochs,
         stage2_epochs=stage2_epochs,
         max_steps=max_steps,
@@ -107,9 +115,27 @@ def _summary(report: "TrainReport") -> str:
         f"  validated on  {report.validation_samples:>9,}",
         *(f"  left out      {count:>9,} {cause}" for cause, count in report.left_out.items()),
     ]
-    if "piou" in report.best:
+    if report.comparison:
+        lines += ["", *_comparison_lines(report.comparison)]
+    elif "piou" in report.best:
         lines += ["", f"Validation loss {report.best['loss']:.3f}, teacher-forced pIoU {report.best['piou']:.3f}."]
     return "\n".join([*lines, "", _next(report.checkpoint)])
+
+
+def _comparison_lines(comparison: "Comparison") -> list[str]:
+    from detecture.miner.support.text import counted
+    from detecture.model.evaluation.report import TITLES
+
+    lines = [f"On {counted(comparison.samples, 'sample')} set aside, with the count hidden:"]
+    lines.append(f"  {'':<6}{'trained':<9}{'untrained':<11}difference, with its 95% interval")
+    for name, gain in comparison.gain.items():
+        lines.append(f"  {TITLES[name]:<6}{comparison.trained[name]:<9.3f}{comparison.untrained[name]:<11.3f}{gain}")
+    lead = comparison.gain["piou"]
+    if comparison.samples < FEWEST_TO_JUDGE:
+        return [*lines, "These are too few to tell whether training helped. Mine more scenes, or raise --validation."]
+    if lead.low > 0:
+        return [*lines, "Training helped."]
+    return [*lines, f"Training {'did harm' if lead.high < 0 else 'made no clear difference'}. More scenes may help."]
 
 
 def _next(checkpoint: Path) -> str:

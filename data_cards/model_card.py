@@ -10,7 +10,7 @@ from .text import render
 
 def render_model_card(info: dict[str, Any], size: int, figures: Mapping[str, float]) -> str:
     """`info` is a checkpoint's `checkpoint.json`, and `size` the number of its values."""
-    names = filter(None, map(info["architecture"].get, ("vlm", "sam", "dino")))
+    names = filter(None, map(info["architecture"].get, ("vlm", "sam", "dino", "text")))
     models = [PurePath(name).name if PurePath(name).is_absolute() else name for name in names]
     terms = dict.fromkeys(TERMS.get(source["terms"], TERMS["own"]) for source in info["sources"])
     return render("model.md.jinja", info=info, size=size, figures=figures, models=models, terms=terms)

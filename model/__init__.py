@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from .tides.command import instances as instances
     from .tides.evaluation import evaluate_instances as evaluate_instances
     from .tides.finder import InstanceFinder as InstanceFinder
-    from .training.loop import train as train
+    from .training.job import train as train
 
 _MODULES = {
     "InstanceFinder": "tides.finder",
@@ -35,7 +35,7 @@ _MODULES = {
     "predict": "predicting.job",
     "report_descriptions": "descriptions.report",
     "segment": "predicting.one_photo",
-    "train": "training.loop",
+    "train": "training.job",
 }
 __all__ = list(_MODULES)
 

@@ -15,7 +15,9 @@ from detecture.schemas.folders import LEARNING_MARKER
 from .partition import FixedClasses, Method, Partition, PromptedMethod, check_count, most_regions
 
 if TYPE_CHECKING:
-    from .grounded.checkpoint import Checkpoint
+    from .checkpoints.checkpoint import Checkpoint
+    from .grounded.method import Grounded
+    from .quick.method import Quick
 
 
 def load_method(
@@ -30,7 +32,7 @@ def load_method(
     """A trained checkpoint, or else the method that needs none. The networks are loaded at the first photo.
 
     With `textures` it looks for those, and texture k has label k in every photo. `detail` runs from 0 (coarse) to
-    1 (fine), for the method that has neither. See `Grounded` for the other two.
+    1 (fine), for the untrained method and `quick`. See `Grounded` for the other two.
     """
     method: Method
     if checkpoint is not None and (Path(checkpoint).expanduser() / LEARNING_MARKER).exists():
@@ -40,9 +42,7 @@ def load_method(
             raise DetectureError(f"{checkpoint} has its own classes, and takes no option such as --texture.")
         method = LearntClasses(checkpoint, device)
     elif checkpoint is not None:
-        from .grounded.method import Grounded
-
-        trained = Grounded(checkpoint, device, anchor_free, sam_text)
+        trained = _trained(checkpoint, device, anchor_free, sam_text)
         method = FixedTextures(trained, textures) if textures else trained
     elif anchor_free or sam_text:
         option = "anchor-free" if anchor_free else "sam-text"
@@ -54,6 +54,20 @@ def load_method(
 
         method = Clustering(device)
     return adjusted(method, detail=detail)
+
+
+def _trained(checkpoint: str | Path, device: str | None, anchor_free: bool, sam_text: bool) -> "Grounded | Quick":
+    from .checkpoints.checkpoint import Checkpoint
+
+    if Checkpoint(checkpoint).preset != "quick":
+        from .grounded.method import Grounded
+
+        return Grounded(checkpoint, device, anchor_free, sam_text)
+    if anchor_free or sam_text:
+        raise DetectureError(f"{checkpoint} is a quick checkpoint, which takes neither --anchor-free nor --sam-text.")
+    from .quick.method import Quick
+
+    return Quick(checkpoint, device)
 
 
 def load_finder(device: str | None = None) -> PromptedMethod:
@@ -75,7 +89,7 @@ def adjusted(method: Method, k: int | None = None, detail: float | None = None) 
     if k is not None:
         raise DetectureError("--k and --detail both set the count. Give one of them.")
     if not hasattr(method, "at"):
-        raise DetectureError("--detail belongs to the default method, so it takes neither --texture nor --checkpoint.")
+        raise DetectureError("--detail goes with the default method or a quick checkpoint, and not with --texture.")
     return method.at(detail)
 
 

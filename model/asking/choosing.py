@@ -9,11 +9,12 @@ from torch.nn.functional import logsigmoid, pad
 
 from .pieces import Pieces
 
-SHARPNESS, RIVALS_SHARPNESS = 47.5, 31.0  # what a vector's product with a text, or with a rival, is multiplied by
-DUSTBIN = -3.4  # its score, where one text is asked for and only rivals that are unlike it fit
-BY_STRANGERS = 0.4  # how much the dustbin's score follows the share of those rivals
-UNLIKE = 0.18  # the cosine below which a rival is no other word for a text
-FIRST_PULL, SECOND_PULL = 8.4, 10.6  # of a piece's neighbours, before and after absent texts are ruled out
+SHARPNESS, RIVALS_SHARPNESS = 2.0, 1.17  # of a piece's fit with a text and a rival, in units of the rivals' spread
+DUSTBIN = -4.2  # its score, where one text is asked for and only rivals that are unlike it fit
+BY_STRANGERS = 1.5  # how much the dustbin's score follows the share of those rivals
+UNLIKE = 0.23  # a rival is no other word for a text, if their cosine is below this share of the nearest rival's
+PRESENCE = 4.0  # the higher, the less it takes for a text to count as found
+FIRST_PULL, SECOND_PULL = 6.0, 18.0  # of a piece's neighbours, before and after absent texts are ruled out
 
 
 class Standings(NamedTuple):
@@ -37,11 +38,15 @@ def choose(pieces: Pieces, texts: Tensor, rivals: Tensor, penalties: Tensor) -> 
 
 
 def _contest(pieces: Pieces, texts: Tensor, rivals: Tensor, penalties: Tensor) -> Standings:
-    rival_fits = RIVALS_SHARPNESS * pieces.vectors @ rivals.T
-    fits = SHARPNESS * pieces.vectors @ texts.T - rival_fits.logsumexp(1, keepdim=True) - penalties
-    strangers = torch.sigmoid(18 * (UNLIKE - (rivals @ texts.T).amax(1, keepdim=True)))
+    rival_fits = pieces.vectors @ rivals.T
+    spreads = rival_fits.std(1, keepdim=True) + 1e-5
+    rival_fits = RIVALS_SHARPNESS * rival_fits / spreads
+    fits = SHARPNESS * pieces.vectors @ texts.T / spreads - rival_fits.logsumexp(1, keepdim=True) - penalties
+    cosines = rivals @ texts.T
+    likeness = (cosines / cosines.amax(0).clamp(min=0.1)).amax(1, keepdim=True)  # a long text is far from every rival
+    strangers = torch.sigmoid(16 * (UNLIKE - likeness))
     # The more textures are asked for, the less of a photo is likely to be none of them.
-    dustbin = DUSTBIN + BY_STRANGERS * (rival_fits.softmax(1) @ strangers + 1e-6).log() - math.log(len(texts))
+    dustbin = DUSTBIN + BY_STRANGERS * (rival_fits.softmax(1) @ strangers + 1e-6).log() - 0.6 * math.log(len(texts))
     scores = torch.cat([dustbin, fits], 1)
     leads = scores.softmax(1).logit(1e-4)[:, 1:]
     shares = _pulled(scores, scores.softmax(1), pieces, FIRST_PULL)
@@ -63,7 +68,7 @@ def _pulled(scores: Tensor, shares: Tensor, pieces: Pieces, pull: float) -> Tens
 
 def _presence(won: Tensor, leads: Tensor) -> Tensor:
     """(K,), at most 0. An absent texture wins little, and that narrowly, so such a text is marked down everywhere."""
-    return 3 * logsigmoid(0.8 + 1.9 * _mean(leads, won) + 2 * (won.sum(0) + 1e-3).log())
+    return 4.3 * logsigmoid(PRESENCE + 2.75 * _mean(leads, won) + 2.9 * (won.sum(0) + 1e-3).log())
 
 
 def _mean(values: Tensor, weights: Tensor) -> Tensor:

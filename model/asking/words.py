@@ -1,6 +1,6 @@
 """Texts as vectors, and the rivals that they are weighed against. Run as a module, it makes `rivals.npz` anew.
 
-A vector has two halves. SigLIP 2's is compared with single patches, and SigLIP's with crops, which it reads better.
+A vector has two halves. SigLIP 2's knows names better, and SigLIP's descriptions.
 """
 
 import tomllib
@@ -22,6 +22,7 @@ SIGLIP2 = "google/siglip2-base-patch16-224"
 MODELS = SIGLIP2, SIGLIP
 SIDE = 256  # of the square in which SigLIP 2 sees the photo
 TEMPLATES = "a photo of {}.", "{} texture"
+WHITENING = 0.2  # how strongly the directions are shrunk along which many rivals vary together
 STORED = Path(__file__).with_name("rivals.npz")
 
 
@@ -35,13 +36,13 @@ class Reference(NamedTuple):
 def text_vectors(looks: Sequence[str], device: torch.device) -> Tensor:
     """K texts -> (K, 2C), of unit length, on the CPU."""
     prompts = [template.format(look) for look in looks for template in TEMPLATES]
-    return _centred(unit(_embedded(prompts, device).unflatten(0, (len(looks), -1)).sum(1)))
+    return _distinctive(unit(_embedded(prompts, device).unflatten(0, (len(looks), -1)).sum(1)))
 
 
 @cache
 def rival_vectors() -> Tensor:
     """(R, 2C), as from `text_vectors`."""
-    return _centred(reference().rivals)
+    return _distinctive(reference().rivals)
 
 
 @cache
@@ -60,9 +61,18 @@ def _embedded(prompts: Sequence[str], device: torch.device) -> Tensor:
     return torch.stack([embed_texts(prompts, device, model).cpu() for model in MODELS], 1)
 
 
-def _centred(embeddings: Tensor) -> Tensor:
-    """(K, 2, C) -> (K, 2C), less what all texts have in common."""
-    return unit(unit(embeddings - reference().rivals.mean(0)).flatten(1))
+def _distinctive(embeddings: Tensor) -> Tensor:
+    """(K, 2, C) -> (K, 2C), less what all texts have in common, and with less of what many have."""
+    centred = (embeddings - reference().rivals.mean(0)).transpose(0, 1)
+    return unit(unit(centred @ _whitening()).transpose(0, 1).flatten(1))
+
+
+@cache
+def _whitening() -> Tensor:
+    """(2, C, C)."""
+    rivals = (reference().rivals - reference().rivals.mean(0)).transpose(0, 1)
+    scatter = rivals.mT @ rivals / rivals.square().sum(2).mean(1)[:, None, None]
+    return (torch.eye(rivals.shape[2]) + WHITENING * scatter).inverse()
 
 
 def _usual_patch(device: torch.device) -> Tensor:

@@ -49,8 +49,8 @@ def _near(places: np.ndarray, length: int, half_length: int) -> list[tuple[np.nd
     return [(near.clip(0, half_length - 1), np.square(near - centres, dtype=np.float32) / 3) for near in around]
 
 
-def by_falling_area(labels: np.ndarray) -> np.ndarray:
-    """(H, W) uint8 labels from 0 on, numbered from 1 with the largest first."""
-    areas = np.array([np.count_nonzero(labels == label) for label in range(labels.max() + 1)])
-    ranks = (-areas).argsort(stable=True).argsort() + 1
+def by_falling_area(labels: np.ndarray, dustbin: bool = False) -> np.ndarray:
+    """(H, W) uint8 labels from 0 on, numbered from 1 with the largest first. If 0 is the `dustbin`, it stays 0."""
+    areas = np.array([np.count_nonzero(labels == label) for label in range(dustbin, int(labels.max()) + 1)])
+    ranks = [0] * dustbin + list((-areas).argsort(stable=True).argsort() + 1)
     return cv2.LUT(labels, np.resize(ranks, 256).astype(np.uint8))

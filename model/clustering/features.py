@@ -9,11 +9,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool2d, normalize
 
-from detecture.model.networks.encoders import dino, hiera
-from detecture.model.networks.patches import CELLS, EARLY_LAYER, SIDE, Patches
+from detecture.model.networks.encoders import hiera
+from detecture.model.networks.patches import CELLS, SIDE, DinoView, Patches, dino_view
 from detecture.model.networks.pixels import IMAGENET, enlarged, normalised, squash
 
-LAST_LAYER = 12
 FINE = 4  # points of the fine map along the side of a cell
 OVERLAP = 6  # cells that neighbouring tiles share, and in which one fades into the other
 MOST_TILES_ALONG = 12
@@ -38,9 +37,9 @@ class CellFeatures(NamedTuple):
         return (rows[:, None] * self.meaning.shape[2] + columns).flatten()
 
 
-def features_of(photo: np.ndarray, device: torch.device) -> CellFeatures:
+def features_of(photo: np.ndarray, device: torch.device, view: DinoView | None = None) -> CellFeatures:
     """For an (H, W, 3) uint8 photo. In a large one each cell holds both views, and so has twice the channels."""
-    whole, tiles = _seen(photo, device), tiles_for(*photo.shape[:2])
+    whole, tiles = _seen(photo, device, view), tiles_for(*photo.shape[:2])
     if tiles == (1, 1):
         return whole
     close = _seen_in_tiles(photo, tiles, device)
@@ -58,13 +57,12 @@ def tiles_for(height: int, width: int) -> tuple[int, int]:
     return rows, columns
 
 
-def _seen(picture: np.ndarray, device: torch.device) -> CellFeatures:
-    first, second = dino(device), hiera(device)
-    pixels = normalised([squash(picture, CELLS * first.PATCH)], IMAGENET, first)
-    grain, meaning = first(pixels, (EARLY_LAYER, LAST_LAYER))
-    maps = second(normalised([squash(picture, SIDE)], IMAGENET, second))
+def _seen(picture: np.ndarray, device: torch.device, view: DinoView | None = None) -> CellFeatures:
+    grain, _, meaning = (layer.view(1, CELLS, CELLS, -1) for layer in view or dino_view(picture, device))
+    tower = hiera(device)
+    maps = tower(normalised([squash(picture, SIDE)], IMAGENET, tower))
     meaning, grain, middle, surface, finest, finer = (
-        one[0].movedim(2, 0).to("cpu", torch.float32) for one in (meaning, grain, *maps[1:], *second.narrowed(maps))
+        one[0].movedim(2, 0).to("cpu", torch.float32) for one in (meaning, grain, *maps[1:], *tower.narrowed(maps))
     )
     fine = torch.cat([finest, enlarged(finer, finest.shape[1:])])
     return CellFeatures(_unit(meaning), _unit(grain), _unit(surface), _unit(avg_pool2d(middle, 2)), fine)

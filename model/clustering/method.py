@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from detecture.model.networks.device import cores_left_to_torch, pick_device
+from detecture.model.networks.patches import DinoView
 from detecture.model.partition import Partition
 
 from .detail import DETAIL, check_detail
@@ -40,14 +41,15 @@ class Clustering:
         return other
 
     @cores_left_to_torch()
-    def partition(self, photo: np.ndarray, k: int | None = None) -> Partition:
+    def partition(self, photo: np.ndarray, k: int | None = None, view: DinoView | None = None) -> Partition:
+        """`view` spares a pass of DINOv2, for a caller that has made it already."""
         photo = np.ascontiguousarray(photo)
-        masks = self._splitter(photo).regions(k, self.detail)
+        masks = self._splitter(photo, view).regions(k, self.detail)
         return Partition.of(by_falling_area(full_size_labels(masks, photo)), self.name)
 
-    def _splitter(self, photo: np.ndarray) -> Splitter:
+    def _splitter(self, photo: np.ndarray, view: DinoView | None) -> Splitter:
         key = *photo.shape, zlib.crc32(photo.data), zlib.adler32(photo.data)
         if (splitter := self._last.get(key)) is None:
             self._last.clear()
-            splitter = self._last[key] = Splitter(photo, features_of(photo, self.device))
+            splitter = self._last[key] = Splitter(photo, features_of(photo, self.device, view))
         return splitter

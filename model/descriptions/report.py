@@ -9,13 +9,13 @@ import numpy as np
 from pydantic_core import to_json
 
 from detecture.model.networks.device import pick_device
+from detecture.model.networks.sentences import embed_sentences
 from detecture.model.predicting.folder import results_folder
 from detecture.schemas import DetectureError
 from detecture.schemas.files import write_together
 
 from .landscape import dots_of, render_page
 from .reading import read_descriptions
-from .sentences import embed_sentences
 from .variety import Variety, measure_variety
 
 MOST_FOLDERS = 8  # as many as there are colours that can be told apart

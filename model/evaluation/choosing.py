@@ -7,7 +7,7 @@ from pathlib import Path
 from detecture.miner.imaging.rejection import Unusable
 from detecture.miner.support.progress import progress
 from detecture.miner.support.text import counted
-from detecture.model.grounded.seen import ScenePrint, SeenScenes, Verdict
+from detecture.model.checkpoints.seen import ScenePrint, SeenScenes, Verdict
 from detecture.schemas import DetectureError
 from detecture.schemas.scenes import Half
 

@@ -15,6 +15,7 @@ from .intervals import Estimate, mean_interval
 from .names import NameAreas, NameScore, summed
 
 Mode = Literal["exact", "blind", "named", "teacher-forced", "swapped"]
+Baseline = Literal["one-region", "untrained"]  # one region that covers the photo, or the method with no checkpoint
 # The first of these that an evaluation has is its leading score.
 TITLES = {
     "piou": "pIoU",
@@ -71,7 +72,8 @@ class EvaluationReport(Record):
     mode: Mode | None  # None for another tool's predictions, unless the user says how they were made
     images: int
     scores: dict[str, Estimate]
-    baseline: dict[str, Estimate]  # one region that covers the photo
+    against: Baseline = "one-region"
+    baseline: dict[str, Estimate]
     gain: dict[str, Estimate]  # the scores less the baseline's, image by image
     names: dict[str, NameScore] = {}  # where it is scored by name
     true_count: float  # this and the next two are means

@@ -1,4 +1,4 @@
-"""`evaluate`: score a method or another tool's predictions, beside the one-region baseline."""
+"""`evaluate`: score a method or another tool's predictions, beside a baseline."""
 
 import json
 import re
@@ -33,11 +33,11 @@ from .folders import FolderOptions
 from .names import by_name, key_of, keys_of
 from .page import Gallery, render_page
 from .predictors import PROMPTED_MODES, FolderPredictor, MethodPredictor, Predictor
-from .report import EvaluationReport, ImageScores, Mode, name_of, summarised
+from .report import Baseline, EvaluationReport, ImageScores, Mode, name_of, summarised
 from .scoring import scored
 
 EVALUATIONS = Path("evaluations")
-PAGE, ROWS, PREDICTIONS = "index.html", "images.json", "predictions"
+PAGE, ROWS, PREDICTIONS, UNTRAINED = "index.html", "images.json", "predictions", "untrained"
 
 
 def evaluate(
@@ -49,6 +49,7 @@ def evaluate(
     mode: Mode | None = None,
     textures: Sequence[str] = (),
     detail: float | None = None,
+    baseline: Baseline = "one-region",
     half: Half | None = None,
     split: str | None = None,
     classes: str | Path | None = None,
@@ -63,13 +64,13 @@ def evaluate(
 
     `data` is a run, an export, a folder of photos and masks, or a `metadata.json`. Without a `mode`, `textures` are
     scored by name, and any other method is told the count on two-texture data and nowhere else, as in the paper.
-    An image that fails counts as zero.
+    An image that fails counts as zero. The `baseline` is scored on the same images, and in the same mode.
     """
     started, path = time.monotonic(), Path(data).expanduser()
     given = None if predictions is None else Path(predictions).expanduser()
-    for option, value, choices in (("mode", mode, get_args(Mode)), ("half", half, get_args(Half))):
-        if value not in (None, *choices):
-            raise DetectureError(f"--{option} is one of {', '.join(choices)}, not {value}.")
+    for option, value, choices in (("mode", mode, Mode), ("half", half, Half), ("baseline", baseline, Baseline)):
+        if value not in (None, *get_args(choices)):
+            raise DetectureError(f"--{option} is one of {', '.join(get_args(choices))}, not {value}.")
     if given and method:
         raise DetectureError("Evaluate either a method or --predictions, not both.")
     if textures and mode not in (None, "named"):
@@ -91,12 +92,16 @@ def evaluate(
     dataset = chosen(open_dataset(path, split, options), seen, half, limit, path)
     notes = [*dataset.notes, *_unknown_textures(textures, dataset, path)]
     predictor: Predictor
+    usual_mode: Mode = "exact" if dataset.two_textures and detail is None else "blind"
     if given:
         predictor = FolderPredictor(given, dataset, zero_is_region, mode, textures)
     else:
-        mode = mode or ("exact" if dataset.two_textures and detail is None else "blind")
-        method = method or (load_finder(device) if mode in PROMPTED_MODES else load_method(device=device))
+        mode = mode or usual_mode
+        method = method or _untrained(mode, device)
         predictor = MethodPredictor(adjusted(cast(Method, method), detail=detail), mode, textures)
+    rival = None
+    if baseline == "untrained":
+        rival = MethodPredictor(_untrained(mode or usual_mode, device), mode or usual_mode, textures)
 
     protocol: dict[str, Any] = {"split": dataset.split, "method": predictor.name, "revision": predictor.revision}
     protocol |= {"mode": mode, "textures": list(textures), "half": half, "limit": limit}
@@ -106,8 +111,8 @@ def evaluate(
     level, first = None if detail is None else f"detail-{detail:g}", limit and f"first-{limit}"
     words = dataset.split, predictor.name, checkpoint.name if checkpoint else None, mode, level, half, first
     with results_folder(out or free_folder(default_folder(path, *words), settings), "evaluate", settings) as folder:
-        rows, gallery, dataset = _score_all(dataset, predictor, mode == "named", textures, folder)
-        about = {"out": folder, "data": path, "kind": dataset.kind, "left_out": dataset.left_out}
+        rows, gallery, dataset = _score_all(dataset, predictor, rival, mode == "named", textures, folder)
+        about = {"out": folder, "data": path, "kind": dataset.kind, "left_out": dataset.left_out, "against": baseline}
         about |= {"checkpoint": checkpoint and checkpoint.path, "notes": notes + _notes(dataset, rows)}
         report = EvaluationReport.model_validate(
             about | protocol | summarised(rows) | {"seconds": time.monotonic() - started}
@@ -115,6 +120,10 @@ def evaluate(
         page, figures = render_page(report, rows, gallery), report.model_dump_json(indent=2) + "\n"
         write_together({folder / ROWS: to_json(rows, indent=1), folder / PAGE: page, folder / REPORT: figures})
     return report
+
+
+def _untrained(mode: Mode, device: str | None) -> Method | PromptedMethod:
+    return load_finder(device) if mode in PROMPTED_MODES else load_method(device=device)
 
 
 def default_folder(data: Path, *protocol: str | int | None) -> Path:
@@ -128,7 +137,7 @@ def free_folder(plain: Path, settings: Mapping[str, Any]) -> Path:
 
 
 def _score_all(
-    dataset: Dataset, predictor: Predictor, named: bool, textures: Sequence[str], folder: Path
+    dataset: Dataset, predictor: Predictor, rival: Predictor | None, named: bool, textures: Sequence[str], folder: Path
 ) -> tuple[list[ImageScores], Gallery, Dataset]:
     """Each image's scores, the cases to show, and the data less its images with no labelled pixel."""
     rows, gallery, blank = [], Gallery(), []
@@ -137,6 +146,8 @@ def _score_all(
             if case.truth.regions:
                 case = by_name(case, textures) if named else case
                 row, partition = scored(case, dataset.base_ids[case.id], predictor, folder / PREDICTIONS)
+                if rival:
+                    row = row.replace(baseline=scored(case, row.base_id, rival, folder / UNTRAINED)[0].scores)
                 rows.append(row)
                 gallery.consider(row, case, partition)
             else:

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 
 import torch
 
+from detecture.model.checkpoints.presets import SEG
 from detecture.model.partition import OPENING
-
-from .presets import SEG
 
 _NUMBER = re.compile(r"\s*TEXTURE_\d+:")
 

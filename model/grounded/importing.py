@@ -14,12 +14,11 @@ from pydantic import ValidationError
 
 from detecture.miner.support.progress import say
 from detecture.miner.support.text import counted, read_text
+from detecture.model.checkpoints.checkpoint import CheckpointInfo, write_checkpoint
+from detecture.model.checkpoints.presets import Prompt, architecture_of
 from detecture.schemas import DetectureError
 from detecture.schemas.errors import first_problem
 from detecture.schemas.staging import staged_folder
-
-from .checkpoint import CheckpointInfo, write_checkpoint
-from .presets import Prompt, architecture_of
 
 SEG_ROW = 151_669  # the first id after Qwen3-VL's own tokens; a table that was resized for it ends there
 TOP_KEYS = {"epoch", "optimizer", "model_trainable", "dustbin_embed", "val_iou", "phase"}

@@ -11,11 +11,11 @@ from peft import LoraConfig, inject_adapter_in_model
 from torch import Tensor, nn
 from transformers import DynamicCache
 
+from detecture.model.checkpoints.presets import SEG, Architecture
 from detecture.model.networks.pixels import squash
 from detecture.model.partition import MAX_REGIONS
 
 from . import blocks
-from .presets import SEG, Architecture
 
 MOST_TOKENS = 300  # in an answer, and so in any one description
 

@@ -5,13 +5,13 @@ from typing import Any
 import torch
 from transformers import AutoConfig, AutoModel, AutoModelForImageTextToText, AutoProcessor, Sam2Model
 
+from detecture.model.checkpoints.presets import Architecture
 from detecture.model.networks.device import fast_dtype
 from detecture.model.networks.loading import pretrained, require_memory
 from detecture.schemas import DetectureError
 
 from .language import LanguageModel
 from .network import Network
-from .presets import Architecture
 from .sam2 import Sam2Decoder
 from .sam3 import Sam3Decoder, Sam3WithoutText
 

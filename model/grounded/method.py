@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import torch
 from torch import Tensor
 from transformers import AutoTokenizer
 
+from detecture.model.checkpoints.checkpoint import Checkpoint
+from detecture.model.checkpoints.presets import Architecture
 from detecture.model.networks.device import pick_device
 from detecture.model.networks.loading import pretrained
 from detecture.model.networks.pixels import squash, winners
@@ -16,7 +19,6 @@ from detecture.model.partition import MethodFailed, Partition
 from detecture.schemas import DetectureError
 
 from . import blocks
-from .checkpoint import Checkpoint
 from .language import Context
 from .loading import load_network, weights_of
 from .network import Network
@@ -35,7 +37,7 @@ class Grounded:
     ) -> None:
         self.checkpoint, self.device = Checkpoint(checkpoint), pick_device(device)
         self.anchor_free, self.sam_text = anchor_free, sam_text
-        preset = self.checkpoint.info.architecture.preset
+        preset = self.checkpoint.preset
         if sam_text and preset != "paper":
             raise DetectureError(f"--sam-text needs SAM 3's text encoder, and {checkpoint} is a {preset} checkpoint.")
         self.name = f"detecture:{preset}" + "+anchor-free" * anchor_free + "+sam-text" * sam_text
@@ -43,7 +45,7 @@ class Grounded:
 
     @cached_property
     def network(self) -> Network:
-        network = load_network(self.checkpoint.architecture(), self.device)
+        network = load_network(cast(Architecture, self.checkpoint.architecture()), self.device)
         self.checkpoint.restore(network.trained())
         return network
 

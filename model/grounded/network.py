@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor, nn
 
+from detecture.model.checkpoints.presets import Architecture
 from detecture.model.networks.pixels import FeatureMaps
 
 from .language import LanguageModel
-from .presets import Architecture
 from .sam2 import Sam2Decoder
 from .sam3 import Sam3Decoder
 

@@ -8,8 +8,8 @@ from safetensors.torch import load, save
 
 from detecture.data_cards.model_card import render_classes_card
 from detecture.miner.imaging.levels import Levels
-from detecture.model.grounded.checkpoint import CARD, WEIGHTS
-from detecture.model.grounded.seen import ScenePrint, SeenScenes
+from detecture.model.checkpoints.checkpoint import CARD, WEIGHTS
+from detecture.model.checkpoints.seen import ScenePrint, SeenScenes
 from detecture.schemas import DetectureError
 from detecture.schemas.base import digest_of
 from detecture.schemas.files import write_file

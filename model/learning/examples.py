@@ -14,7 +14,7 @@ from detecture.miner.imaging.photos import decode_photo, read_header
 from detecture.miner.imaging.rejection import Unusable
 from detecture.miner.sources.corpus import Corpus, Item, Mask, Photo
 from detecture.miner.support.progress import progress
-from detecture.model.grounded.seen import ScenePrint
+from detecture.model.checkpoints.seen import ScenePrint
 from detecture.model.memory import row_blocks
 from detecture.schemas import DetectureError
 from detecture.schemas.base import digest_of

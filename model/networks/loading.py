@@ -30,6 +30,7 @@ from .device import fast_dtype
 DINO = "facebook/dinov2-small"
 SAM2 = "facebook/sam2.1-hiera-tiny"
 SIGLIP = "google/siglip-base-patch16-224"
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 QWEN = "Qwen/Qwen3-VL-8B-Instruct"
 SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 TEXT_FILES = [

@@ -7,11 +7,27 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from .encoders import dino
 from .pixels import IMAGENET, normalised, squash
 
 CELLS = 32  # patches along each side of the squashed photo
 SIDE = 16 * CELLS  # of the square that SAM 2 sees
-EARLY_LAYER = 3
+EARLY_LAYER, MIDDLE_LAYER, LAST_LAYER = 3, 9, 12
+
+
+class DinoView(NamedTuple):
+    """Three layers of DINOv2-small, each (CELLS², C), row by row. The methods share it, so that it is computed once."""
+
+    grain: Tensor  # colour and fine pattern
+    middle: Tensor
+    meaning: Tensor  # what a thing is
+
+
+def dino_view(photo: np.ndarray, device: torch.device) -> DinoView:
+    """For an (H, W, 3) uint8 photo."""
+    tower = dino(device)
+    pixels = normalised([squash(photo, CELLS * tower.PATCH)], IMAGENET, tower)
+    return DinoView(*(layer[0].flatten(0, 1) for layer in tower(pixels, (EARLY_LAYER, MIDDLE_LAYER, LAST_LAYER))))
 
 
 class Patches(NamedTuple):

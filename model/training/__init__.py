@@ -1,1 +1,1 @@
-"""Training the grounded model on mined samples."""
+"""Training a model on mined samples."""

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
+from importlib.metadata import version
 from pathlib import Path
 
 import torch
@@ -13,6 +14,7 @@ from detecture.schemas.base import digest_of
 from detecture.schemas.files import write_file
 
 Tensors = dict[str, torch.Tensor]
+RELEASE = version("detecture")  # a cache that is kept may outlive the code that filled it
 SUFFIX = ".frozen"
 LARGE = 1 << 20
 LARGE_SHARE = 0.9  # the rest is kept for [SEG] states, which are tiny and save the most work
@@ -33,7 +35,7 @@ class FeatureCache:
         self.reserve = budget * (1 - LARGE_SHARE) / writers
 
     def get(self, key: tuple[object, ...], compute: Callable[[], Tensors], device: torch.device) -> Tensors:
-        path = self.folder / f"{digest_of(ascii(key).encode())[:32]}{SUFFIX}"
+        path = self.folder / f"{digest_of(ascii((*key, RELEASE)).encode())[:32]}{SUFFIX}"
         with suppress(FileNotFoundError, SafetensorError):  # a damaged file is made again
             return {name: tensor.to(device) for name, tensor in load(path.read_bytes()).items()}
         with torch.no_grad():

@@ -10,7 +10,7 @@ from typing import IO, NamedTuple, Self
 from detecture.miner.imaging.masks import decode_mask
 from detecture.miner.runs.selection import select_together
 from detecture.miner.support.text import counted
-from detecture.model.grounded.seen import ScenePrint
+from detecture.model.checkpoints.seen import ScenePrint
 from detecture.model.partition import MAX_REGIONS
 from detecture.schemas import DetectureError, Export, Run, Sample
 from detecture.schemas.base import digest_of
@@ -43,15 +43,24 @@ class TrainingData:
         self.spool.close()
 
     def read(
-        self, folders: Sequence[Path], validation: float, held_out: float, skip_pending: bool, tags: Collection[str]
+        self,
+        folders: Sequence[Path],
+        validation: float,
+        held_out: float,
+        skip_pending: bool,
+        tags: Collection[str],
+        with_language: bool = True,
     ) -> None:
-        """Take in runs and exports. `held_out` and `validation` are shares of the scenes."""
+        """Take in runs and exports. `held_out` and `validation` are shares of the scenes.
+
+        A language model needs descriptions, and writes a few at most.
+        """
         examples: dict[tuple[str, str], Example] = {}
-        for samples in self._sources(folders, skip_pending, tags):
+        for samples in self._sources(folders, skip_pending, tags, with_language):
             for sample in samples:
                 if scene_rank(sample.base_id) < held_out:
                     self.left_out["held out"] += 1
-                elif len(sample.regions) > MAX_REGIONS:
+                elif with_language and len(sample.regions) > MAX_REGIONS:
                     self.left_out[f"over {MAX_REGIONS} regions"] += 1
                 elif (sample.id, sample.digest) in examples:
                     self.left_out["repeated"] += 1
@@ -71,6 +80,11 @@ class TrainingData:
         self.train = [example for example in ordered if example.sample.base_id not in chosen]
         self.validation = [example for example in ordered if example.sample.base_id in chosen]
 
+    def train_on(self, base_ids: Collection[str]) -> None:
+        """These scenes are no longer set aside, since the starting checkpoint has learnt from them."""
+        self.train += [example for example in self.validation if example.sample.base_id in base_ids]
+        self.validation = [example for example in self.validation if example.sample.base_id not in base_ids]
+
     def whole(self, example: Example) -> Sample:
         self.spool.seek(example.offset)
         image, label_map = self.spool.read(example.image_size), self.spool.read(example.label_map_size)
@@ -86,21 +100,23 @@ class TrainingData:
         return [ScenePrint.of(one.id, one.base_id, one.image, decode_mask(one.label_map)) for one in samples]
 
     def _sources(
-        self, folders: Sequence[Path], skip_pending: bool, tags: Collection[str]
+        self, folders: Sequence[Path], skip_pending: bool, tags: Collection[str], need_descriptions: bool
     ) -> Iterator[Iterator[Sample]]:
         """The runs are selected together, so that a drop in one takes the scene's variants out of the others."""
         runs = [Run(folder) for folder in folders if not (folder / EXPORT_INFO).is_file()]
-        selections = iter(select_together(runs, skip_pending, tags, need_descriptions=True))
+        selections = iter(select_together(runs, skip_pending, tags, need_descriptions))
         for folder in folders:
             if (folder / EXPORT_INFO).is_file():
-                yield self._exported(Export(folder), skip_pending, tags)
+                yield self._exported(Export(folder), skip_pending, tags, need_descriptions)
             else:
                 selection = next(selections)
                 self.runs.append(selection.run.info)
                 self.left_out.update(selection.left_out)
                 yield selection.samples()
 
-    def _exported(self, export: Export, skip_pending: bool, tags: Collection[str]) -> Iterator[Sample]:
+    def _exported(
+        self, export: Export, skip_pending: bool, tags: Collection[str], need_descriptions: bool
+    ) -> Iterator[Sample]:
         """An export that has a training split keeps its other splits for testing."""
         if tags:
             raise DetectureError(f"{export.path} is an export. Give --exclude-tag to `export-hf`, or train on the run.")
@@ -109,7 +125,7 @@ class TrainingData:
         if split and (others := sum(export.info.splits.values()) - export.info.splits[split]):
             self.left_out["in other splits"] += others
         for sample in export.samples(split):
-            if sample.described:
+            if sample.described or not need_descriptions:
                 yield sample
             elif skip_pending:
                 self.left_out["pending"] += 1

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field, ValidationError
@@ -17,13 +17,18 @@ Group = Literal["bridge", "head", "dustbin", "lora", "seg"]
 SECOND_STAGE = ("lora", "seg")
 FLOOR = 0.01  # where a rate ends, as a share of its peak
 
+Rates = dict[Group, Annotated[float, Field(gt=0, le=1)]]
+
 
 class TrainingSettings(Record):
+    KEEPS_BEST: ClassVar[bool] = True  # of the epochs, by their validation loss
+    LEAST_STEPS: ClassVar[int] = 0  # few samples get more epochs, unless the user sets them
+
     stage1_epochs: int = Field(default=8, ge=0)
     stage2_epochs: int = Field(default=22, ge=1)  # without stage 2 the model could not write its own descriptions
     max_steps: int | None = Field(default=None, ge=1)
     batch_size: int = Field(default=8, ge=1)  # samples to a step, over all processes
-    rates: dict[Group, Annotated[float, Field(gt=0, le=1)]] = {
+    rates: Rates = {
         "bridge": 1e-4,
         "head": 1e-4,
         "dustbin": 1e-4,
@@ -39,7 +44,21 @@ class TrainingSettings(Record):
     seed: int = Field(default=42, ge=0, lt=1 << 32)
 
 
+class QuickSettings(TrainingSettings):
+    """It has no language model to hold back, so all of its epochs are of stage 2."""
+
+    KEEPS_BEST = False  # the last epoch is kept, so that the validation scenes stay a fair test
+    LEAST_STEPS = 700
+
+    stage1_epochs: int = 0
+    stage2_epochs: int = Field(default=4, ge=1)
+    batch_size: int = Field(default=4, ge=1)
+    rates: Rates = {"bridge": 1e-2, "head": 2e-3}
+    warm_up: float = 0.1
+
+
 DEFAULTS = {
+    "quick": QuickSettings(),
     "paper": TrainingSettings(),
     "compact": TrainingSettings(
         stage1_epochs=12,
@@ -56,10 +75,18 @@ DEFAULTS = {
 def settings_of(preset: str, rates: dict[str, float], **changes: Any) -> TrainingSettings:
     """A preset's settings, with the changes that are not None."""
     fields = DEFAULTS[preset].model_dump() | {name: value for name, value in changes.items() if value is not None}
+    if unknown := rates.keys() - fields["rates"].keys():
+        raise DetectureError(f"--rate {min(unknown)}: the groups of {preset} are {', '.join(fields['rates'])}.")
     try:
-        return TrainingSettings.model_validate(fields | {"rates": fields["rates"] | rates})
+        return DEFAULTS[preset].model_validate(fields | {"rates": fields["rates"] | rates})
     except ValidationError as error:
-        raise DetectureError(f"--{first_problem(error).replace('_', '-').replace('rates.', 'rate ')}.") from None
+        problem = first_problem(error).replace("_", "-").replace("rates.", "rate ")
+        raise DetectureError(f"--{problem.removeprefix('stage2-' if preset == 'quick' else '')}.") from None
+
+
+def long_enough(settings: TrainingSettings, samples: int) -> TrainingSettings:
+    per_epoch = math.ceil(samples / settings.batch_size)
+    return settings.replace(stage2_epochs=max(settings.stage2_epochs, min(40, settings.LEAST_STEPS // per_epoch)))
 
 
 class TrainingStep(NamedTuple):
@@ -89,10 +116,11 @@ class Schedule:
             yield TrainingStep(number, 1 + (number > self.first_stage), order[place * size :][:size].tolist(), ends)
 
     def rate(self, group: Group, number: int) -> float:
-        """A rise and a cosine fall over the steps in which the group trains. The Bridge slows tenfold in stage 2."""
+        """A rise and a cosine fall over the steps in which the group trains. The Bridge slows when LoRA joins."""
         start = self.first_stage if group in SECOND_STAGE else 0
         step, steps = number - start, self.total - start
         rise = math.ceil(self.settings.warm_up * steps)
         fall = (1 + math.cos(math.pi * (step - rise) / max(1, steps - rise))) / 2
         share = max(0, step / rise) if step <= rise else FLOOR + (1 - FLOOR) * fall
-        return self.settings.rates[group] * share * (0.1 if group == "bridge" and number > self.first_stage else 1)
+        slowed = group == "bridge" and number > self.first_stage and "lora" in self.settings.rates
+        return self.settings.rates[group] * share * (0.1 if slowed else 1)

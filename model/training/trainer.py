@@ -4,7 +4,6 @@ import json
 import math
 from collections import Counter
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 import torch
@@ -20,7 +19,7 @@ from detecture.schemas.files import write_file
 
 from .data import TrainingData
 from .objective import Objective
-from .settings import SECOND_STAGE, Group, Schedule, TrainingStep
+from .settings import SECOND_STAGE, Schedule, TrainingStep
 
 Figures = dict[str, float]
 WEIGHT_DECAY, CLIP = 0.01, 1.0
@@ -35,10 +34,10 @@ class Trainer:
 
     def __init__(self, objective: Objective, data: TrainingData, schedule: Schedule, accelerator: Accelerator) -> None:
         self.objective, self.data, self.schedule, self.accelerator = objective, data, schedule, accelerator
-        self.parameters = objective.network.trained()
+        self.parameters = objective.trained()
         groups = [
             {"name": group, "params": [one for name, one in self.parameters.items() if name.startswith(group)]}
-            for group in get_args(Group)
+            for group in schedule.settings.rates
         ]
         self.optimizer = torch.optim.AdamW(groups, weight_decay=WEIGHT_DECAY, fused=True)
         self.share = slice(accelerator.process_index, None, accelerator.num_processes)
@@ -74,7 +73,7 @@ class Trainer:
         for number, sample in enumerate(map(self.data.whole, examples)):
             with self.accelerator.autocast():
                 losses, logits, labels = self.objective(sample, stage)
-            predicted = winners(logits, labels.shape)
+            predicted = winners(logits(), labels.shape)
             totals.update(
                 {name: loss.item() for name, loss in losses.items()} | {"piou": score(labels, predicted).piou}
             )

@@ -4,7 +4,7 @@ import torch
 import transformers as t
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
-from detecture.model.grounded.presets import PRESETS
+from detecture.model.checkpoints.presets import PRESETS
 
 SIDE = 64
 WORDS = """TEXTURE_1: TEXTURE_2: TEXTURE_3: Texture of sky, tree, grass, smooth with strong moderate faint fine grain

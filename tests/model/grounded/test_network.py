@@ -8,11 +8,11 @@ import pytest
 import torch
 import transformers
 
+from detecture.model.checkpoints.presets import PRESETS, SEG, architecture_of
 from detecture.model.grounded import blocks
 from detecture.model.grounded.language import LanguageModel
 from detecture.model.grounded.loading import load_network, weights_of
 from detecture.model.grounded.network import Network
-from detecture.model.grounded.presets import PRESETS, SEG, architecture_of
 from detecture.model.grounded.sam3 import Sam3Decoder, Sam3WithoutText, Sam3WithText
 from detecture.model.networks.pixels import HALF, normalised
 from detecture.schemas import DetectureError

@@ -3,8 +3,8 @@ import math
 import pytest
 import torch
 
+from detecture.model.checkpoints.presets import architecture_of
 from detecture.model.grounded.loading import load_network
-from detecture.model.grounded.presets import architecture_of
 from detecture.model.training.cache import FeatureCache
 from detecture.model.training.losses import mask_losses, shifted_zero
 from detecture.model.training.objective import Objective

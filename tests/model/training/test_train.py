@@ -18,9 +18,9 @@ from detecture.miner import export_hf, mine
 from detecture.miner.imaging.photos import encode_jpeg
 from detecture.miner.samples import pixels_of
 from detecture.model import evaluate, load_method, train
+from detecture.model.checkpoints.checkpoint import Checkpoint
+from detecture.model.checkpoints.presets import PRESETS
 from detecture.model.evaluation.metrics import score
-from detecture.model.grounded.checkpoint import Checkpoint
-from detecture.model.grounded.presets import PRESETS
 from detecture.model.networks.pixels import squash, winners
 from detecture.model.training import settings
 from detecture.model.training.data import TrainingData

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
+
+from pydantic import Field
 
 from detecture.data_cards.model_card import render_model_card
 from detecture.schemas import DetectureError
@@ -11,7 +13,7 @@ from detecture.schemas.files import write_file
 from detecture.schemas.folders import FolderInfo
 
 from .model_folders import located, portable
-from .presets import Architecture
+from .presets import AnyArchitecture
 from .seen import ScenePrint, SeenScenes
 
 if TYPE_CHECKING:
@@ -36,13 +38,24 @@ class CheckpointInfo(FolderInfo):
     KIND = "checkpoint"
 
     tool_version: str
-    architecture: Architecture
+    architecture: AnyArchitecture = Field(discriminator="preset")
     imported: bool = False  # from the authors' file, which does not say what it was trained on
+    from_imported: bool = False  # its training started from such weights
     settings: dict[str, Any] = {}
     sources: list[Source] = []
     train_base_ids: list[str] = []
     validation_base_ids: list[str] = []  # they chose the checkpoint, so they are no test of it either
     prints: list[ScenePrint] = []  # of the samples of both; version 1 has none
+
+    def after(self, earlier: "CheckpointInfo") -> Self:
+        """For a training that starts from an `earlier` checkpoint, and so has learnt from its scenes too."""
+        inherited = {*earlier.train_base_ids, *earlier.validation_base_ids}.difference(self.validation_base_ids)
+        return self.replace(
+            sources=list(dict.fromkeys(earlier.sources + self.sources)),
+            train_base_ids=sorted(inherited.union(self.train_base_ids)),
+            prints=list(dict.fromkeys(earlier.prints + self.prints)),
+            from_imported=earlier.imported or earlier.from_imported,
+        )
 
     def seen(self) -> SeenScenes:
         origins = [(source.source, source.split) for source in self.sources]
@@ -67,7 +80,11 @@ class Checkpoint:
         folder = self.path.resolve()
         return folder.parent.name if folder.name == BEST else folder.name
 
-    def architecture(self) -> Architecture:
+    @property
+    def preset(self) -> str:
+        return self.info.architecture.preset
+
+    def architecture(self) -> AnyArchitecture:
         """With the paths that its models have on this machine."""
         return located(self.info.architecture, self.path)
 
@@ -86,8 +103,7 @@ class Checkpoint:
             raise DetectureError(f"{path} is damaged or cut short. Copy the checkpoint again.") from None
         for name in sorted({*values, *parameters}):
             if name not in values or name not in parameters or values[name].shape != parameters[name].shape:
-                models = f"{self.info.architecture.vlm} and {self.info.architecture.sam}"
-                raise DetectureError(f"{path} does not fit {models}, at {name}. Check the models named in {INFO}.")
+                raise DetectureError(f"{path} does not fit its models, at {name}. Check those that {INFO} names.")
             parameters[name].data.copy_(values[name])
 
 

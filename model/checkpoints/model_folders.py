@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar, cast
 
 from detecture.miner.support.cache import cache_folder
 from detecture.schemas import DetectureError
@@ -12,29 +13,31 @@ from detecture.schemas.base import digest_of
 from detecture.schemas.files import safe_name, write_file
 from detecture.schemas.folders import TRAINING_MARKER
 
-from .presets import Architecture
+from .presets import AnyArchitecture
 
 ROLES = ("vlm", "sam", "dino")
 PREFIX = "folder:"
 SAMPLED = 1 << 16  # bytes at the end of each file of weights
 
+Same = TypeVar("Same", bound=AnyArchitecture)
 
-def portable(architecture: Architecture) -> Architecture:
+
+def portable(architecture: Same) -> Same:
     """With `folder:NAME@DIGEST` in place of each path. This machine's cache remembers where that folder is."""
     names = {}
     for role in ROLES:
-        if os.path.isabs(path := getattr(architecture, role) or ""):
+        if os.path.isabs(path := getattr(architecture, role, None) or ""):
             names[role] = f"{PREFIX}{Path(path).name}@{_digest(Path(path))}"
             with suppress(OSError):  # it is one of several ways to find it
                 write_file(_note(names[role]), os.fsencode(path))
-    return architecture.replace(**names)
+    return cast(Same, architecture.replace(**names))
 
 
-def located(architecture: Architecture, checkpoint: Path) -> Architecture:
+def located(architecture: Same, checkpoint: Path) -> Same:
     """The inverse of `portable`."""
     paths = {}
     for role in ROLES:
-        if (name := getattr(architecture, role) or "").startswith(PREFIX):
+        if (name := getattr(architecture, role, None) or "").startswith(PREFIX):
             folder, _, digest = name.removeprefix(PREFIX).rpartition("@")
             places = _places(name, folder, role, checkpoint.resolve())
             if not (path := next((place for place in places if _digest(place) == digest), None)):
@@ -43,7 +46,7 @@ def located(architecture: Architecture, checkpoint: Path) -> Architecture:
                     f"changed. Put it beside the checkpoint, or write its path or Hub id as {role} in checkpoint.json."
                 )
             paths[role] = str(path)
-    return architecture.replace(**paths)
+    return cast(Same, architecture.replace(**paths))
 
 
 def _places(name: str, folder: str, role: str, checkpoint: Path) -> Iterator[Path]:

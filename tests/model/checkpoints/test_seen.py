@@ -4,7 +4,7 @@ import pytest
 from skimage import data as pictures
 
 from detecture.miner.imaging.photos import encode_jpeg
-from detecture.model.grounded.seen import ScenePrint, SeenScenes
+from detecture.model.checkpoints.seen import ScenePrint, SeenScenes
 from tests.support import banded_mask
 
 OWN, OTHER = [("folder", "train")], [("coco", "val")]

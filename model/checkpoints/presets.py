@@ -1,11 +1,11 @@
-"""What defines a network, and the two presets."""
+"""What defines a network, and the presets."""
 
 from pathlib import Path
 from typing import Literal
 
 from pydantic import ConfigDict, Field
 
-from detecture.model.networks.loading import DINO, QWEN, SAM2, SMOLVLM, model_name
+from detecture.model.networks.loading import DINO, MINILM, QWEN, SAM2, SMOLVLM, model_name
 from detecture.schemas import DetectureError
 from detecture.schemas.base import Record
 
@@ -37,6 +37,15 @@ class Architecture(Record):
     pooled: bool = False  # take the mean state of a block, not that of its [SEG] alone
 
 
+class QuickArchitecture(Record):
+    """Its frozen models are fixed, and named here for the card."""
+
+    preset: Literal["quick"] = "quick"
+    dino: str = DINO
+    text: str = MINILM
+
+
+AnyArchitecture = Architecture | QuickArchitecture
 _FORMAT = (
     "Give each one a line of its own, largest first, in this form:\n"
     f"TEXTURE_<number>: Texture of <name>, <appearance>, <position> {SEG}"
@@ -70,7 +79,7 @@ PRESETS = {
 def architecture_of(preset: str, **models: str | Path | None) -> Architecture:
     """A preset, with another `vlm`, `sam` or `dino` where one is named."""
     if preset not in PRESETS:
-        raise DetectureError(f"There is no preset called {preset}. The presets are {' and '.join(PRESETS)}.")
+        raise DetectureError(f"There is no preset called {preset}. The presets are quick, compact and paper.")
     named = {role: model_name(name) for role, name in models.items() if name}
     if "dino" in named and not PRESETS[preset].dino:
         raise DetectureError(f"The {preset} preset uses no DINOv2. Leave out --dino.")

@@ -1,0 +1,58 @@
+"""From the head's reading of each cell to regions."""
+
+import numpy as np
+import torch
+from scipy.cluster.hierarchy import average, fcluster
+from scipy.spatial.distance import squareform
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from detecture.model.clustering.pieces import cut
+from detecture.model.clustering.splitting import MOST_REGIONS
+from detecture.model.networks.edges import Edges
+from detecture.model.networks.patches import CELLS
+
+from .head import QuickHead, Reading
+
+BY_NAMES = 0.3  # of the chance that two cells belong together, this much is the chance that they have one name
+DUSTBIN_WEIGHT = 0.5  # a region loses more by a hole than it gains by a clean edge
+# Each at the details 0, 0.5 and 1.
+TOGETHER = 0.15, 0.41, 0.8  # two groups are one region if their cells belong together with this mean chance
+LEAST_REGION = 0.05, 0.02, 0.004
+
+
+def regions(head: QuickHead, reading: Reading, photo: np.ndarray, k: int | None, detail: float) -> Tensor:
+    """(1 + K, 128, 128) scores, the dustbin's first, whose winners meet on the edges of the (H, W, 3) photo."""
+    chances, dustbin = chances_of(head, reading).cpu(), reading.dustbin.sigmoid().cpu()
+    inside = dustbin < max(0.5, float(dustbin.quantile(0.1)) + 1e-6)  # some cells remain in any photo
+    kin = reading.kin.cpu()[inside]
+    members = cut(kin @ kin.T, k) if k else _groups(chances[inside][:, inside], detail)
+    shares = normalize((normalize(members, p=1) @ chances[inside]) ** 2, p=1, dim=0) * (1 - dustbin)
+    shares = normalize(torch.cat([DUSTBIN_WEIGHT * dustbin[None], shares]), p=1, dim=0)
+    edges = Edges(photo, (128, 128), (1, 2, 4, 8))
+    scores = edges.spread(edges.with_colours(shares.view(-1, CELLS, CELLS), 0.3), 3)
+    if k and not torch.isin(torch.arange(1, len(scores)), scores.max(0).indices).all():
+        return _as_cut(members, inside)  # a region that was asked for may not give way
+    return scores
+
+
+def chances_of(head: QuickHead, reading: Reading) -> Tensor:
+    """(N, N): that two cells lie in one region."""
+    chances, names = head.affinities(reading.kin).sigmoid(), head.name_logits(reading.meaning).softmax(1)
+    return torch.lerp(chances, names @ names.T, BY_NAMES) if names.shape[1] > 1 else chances
+
+
+def _groups(chances: Tensor, detail: float) -> Tensor:
+    """(K, N) members, by average linkage. The cells of groups that are too small are in none."""
+    together, least = (np.interp(detail, (0, 0.5, 1), at) for at in (TOGETHER, LEAST_REGION))
+    tree = average(squareform((1 - chances).clamp(min=0).numpy(), checks=False))
+    labels = torch.from_numpy(fcluster(tree, 1 - together, "distance"))
+    sizes, largest = labels.bincount().sort(descending=True, stable=True)
+    count = int((sizes >= least * CELLS**2).sum().clamp(1, MOST_REGIONS))
+    return (labels == largest[:count, None]).float()
+
+
+def _as_cut(members: Tensor, inside: Tensor) -> Tensor:
+    masks = torch.zeros(1 + len(members), CELLS**2)
+    masks[0], masks[1:, inside] = ~inside, members
+    return masks.view(-1, CELLS, CELLS).repeat_interleave(4, 1).repeat_interleave(4, 2)

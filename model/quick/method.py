@@ -1,0 +1,77 @@
+"""A `quick` checkpoint behind the interface that all methods share."""
+
+import copy
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from detecture.model.asking.method import Asking, Hints
+from detecture.model.asking.pieces import Pieces, pieces_of
+from detecture.model.checkpoints.checkpoint import Checkpoint
+from detecture.model.clustering.enlarging import by_falling_area, full_size_labels
+from detecture.model.clustering.method import Clustering
+from detecture.model.networks.device import cores_left_to_torch
+from detecture.model.networks.patches import DinoView, dino_view
+from detecture.model.networks.sentences import embed_sentences
+from detecture.model.partition import Partition
+
+from .grouping import chances_of, regions
+from .head import QuickHead, Reading
+from .memory import cell_features
+
+HINT_WEIGHT, LEAST_HINT = 1.5, -6.0
+
+
+class Quick(Asking):
+    """It splits photos like those that it was trained on, and leaves all others to the untrained methods."""
+
+    name = "detecture:quick"
+
+    def __init__(self, checkpoint: str | Path, device: str | None = None) -> None:
+        super().__init__(device)
+        self.checkpoint, self.untrained = Checkpoint(checkpoint), Clustering(device)
+        self.most_regions, self.head = self.untrained.most_regions, QuickHead().to(self.device)
+        self.checkpoint.restore(self.head.trained())
+        self.revision = self._digest = f"{self.checkpoint.digest()}-{self.untrained.revision}-{Asking.revision}"
+
+    def at(self, detail: float) -> Self:
+        other = copy.copy(self)
+        other.untrained = self.untrained.at(detail)
+        other.revision = f"{self._digest}-detail-{detail:g}"
+        return other
+
+    @torch.inference_mode()
+    @cores_left_to_torch()
+    def partition(self, photo: np.ndarray, k: int | None = None) -> Partition:
+        photo = np.ascontiguousarray(photo)
+        view = dino_view(photo, self.device)
+        if not (reading := self._read(view)):
+            return Partition.of(self.untrained.partition(photo, k, view).labels, self.name)
+        labels = full_size_labels(regions(self.head, reading, photo, k, self.untrained.detail), photo)
+        return Partition.of(by_falling_area(labels, dustbin=True), self.name)
+
+    def _look(self, photo: np.ndarray) -> tuple[Pieces, Hints | None]:
+        view = dino_view(photo, self.device)
+        pieces, reading = pieces_of(photo, view), self._read(view)
+        if not reading:
+            return pieces, None
+        together = pieces.means(pieces.means(chances_of(self.head, reading).cpu()).T)
+        neighbours = normalize(pieces.neighbours * together**3, p=1)
+        return pieces._replace(neighbours=neighbours), partial(self._hints, reading)
+
+    def _hints(self, reading: Reading, texts: Sequence[str]) -> Tensor:
+        """(CELLS², K): the logarithm of how much likelier each text is in a cell than anywhere, if it is familiar."""
+        vectors = torch.from_numpy(embed_sentences(texts, self.device)).to(self.device)
+        odds = self.head.fits(reading.meaning, vectors) - self.head.name_logits(reading.meaning).logsumexp(1, True)
+        odds = (odds - reading.dustbin.exp().log1p()[:, None]).clamp(LEAST_HINT, -LEAST_HINT)
+        return (HINT_WEIGHT * self.head.memory.familiarity(vectors) * odds).cpu()
+
+    def _read(self, view: DinoView) -> Reading | None:
+        features = cell_features(view)
+        return self.head(features.float()) if self.head.memory.is_familiar(features) else None
