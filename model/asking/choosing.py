@@ -13,7 +13,7 @@ SHARPNESS, RIVALS_SHARPNESS = 2.0, 1.17  # of a piece's fit with a text and a ri
 DUSTBIN = -4.2  # its score, where one text is asked for and only rivals that are unlike it fit
 BY_STRANGERS = 1.5  # how much the dustbin's score follows the share of those rivals
 UNLIKE = 0.23  # a rival is no other word for a text, if their cosine is below this share of the nearest rival's
-PRESENCE = 4.0  # the higher, the less it takes for a text to count as found
+PRESENCE = 1.5  # the higher, the less it takes for a text to count as found
 FIRST_PULL, SECOND_PULL = 6.0, 18.0  # of a piece's neighbours, before and after absent texts are ruled out
 
 

@@ -19,21 +19,25 @@ DUSTBIN_WEIGHT = 0.5  # a region loses more by a hole than it gains by a clean e
 # Each at the details 0, 0.5 and 1.
 TOGETHER = 0.15, 0.41, 0.8  # two groups are one region if their cells belong together with this mean chance
 LEAST_REGION = 0.05, 0.02, 0.004
+DETAIL_FOR_A_COUNT = 0.8  # regions that do not part even at this detail are one to the head
 
 
-def regions(head: QuickHead, reading: Reading, photo: np.ndarray, k: int | None, detail: float) -> Tensor:
-    """(1 + K, 128, 128) scores, the dustbin's first, whose winners meet on the edges of the (H, W, 3) photo."""
+def regions(head: QuickHead, reading: Reading, photo: np.ndarray, k: int | None, detail: float) -> Tensor | None:
+    """(1 + K, 128, 128) scores, the dustbin's first, whose winners meet on the edges of the (H, W, 3) photo.
+
+    None if the head cannot tell `k` regions apart.
+    """
     chances, dustbin = chances_of(head, reading).cpu(), reading.dustbin.sigmoid().cpu()
     inside = dustbin < max(0.5, float(dustbin.quantile(0.1)) + 1e-6)  # some cells remain in any photo
-    kin = reading.kin.cpu()[inside]
-    members = cut(kin @ kin.T, k) if k else _groups(chances[inside][:, inside], detail)
+    members = _groups(chances[inside][:, inside], DETAIL_FOR_A_COUNT if k else detail)
+    if k and len(members) > k:
+        kin = reading.kin.cpu()[inside]
+        members = cut(kin @ kin.T, k)
     shares = normalize((normalize(members, p=1) @ chances[inside]) ** 2, p=1, dim=0) * (1 - dustbin)
     shares = normalize(torch.cat([DUSTBIN_WEIGHT * dustbin[None], shares]), p=1, dim=0)
     edges = Edges(photo, (128, 128), (1, 2, 4, 8))
     scores = edges.spread(edges.with_colours(shares.view(-1, CELLS, CELLS), 0.3), 3)
-    if k and not torch.isin(torch.arange(1, len(scores)), scores.max(0).indices).all():
-        return _as_cut(members, inside)  # a region that was asked for may not give way
-    return scores
+    return None if k and scores.max(0).indices.unique().count_nonzero() < k else scores
 
 
 def chances_of(head: QuickHead, reading: Reading) -> Tensor:
@@ -50,9 +54,3 @@ def _groups(chances: Tensor, detail: float) -> Tensor:
     sizes, largest = labels.bincount().sort(descending=True, stable=True)
     count = int((sizes >= least * CELLS**2).sum().clamp(1, MOST_REGIONS))
     return (labels == largest[:count, None]).float()
-
-
-def _as_cut(members: Tensor, inside: Tensor) -> Tensor:
-    masks = torch.zeros(1 + len(members), CELLS**2)
-    masks[0], masks[1:, inside] = ~inside, members
-    return masks.view(-1, CELLS, CELLS).repeat_interleave(4, 1).repeat_interleave(4, 2)

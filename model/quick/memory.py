@@ -9,9 +9,8 @@ from detecture.model.networks.patches import DinoView
 LAYER_WIDTH = TEXT_WIDTH = 384  # of DINOv2-small, and of MiniLM
 FEATURES = 3 * LAYER_WIDTH
 EXAMPLE_CELLS, NAMES = 2048, 256
-# Mean cosines of a photo's cells with their nearest examples. docs/training.md says how they were chosen.
-FAMILIAR_PHOTO = 0.47
-NEW_TEXT, KNOWN_TEXT = 0.45, 0.7  # and those of a text with its nearest name
+FAMILIAR_PHOTO = 0.47  # the mean cosine of its cells with their nearest examples; ADE20K has 0.57, and textures 0.37
+NEW_TEXT, KNOWN_TEXT = 0.45, 0.7  # cosines of a text with its nearest name
 
 
 def cell_features(view: DinoView) -> Tensor:
@@ -58,9 +57,11 @@ class Memory(nn.Module):
         """Whether a photo's (CELLS², FEATURES) are like those of the training photos."""
         return bool((self._meanings(features[::5].float()) @ self.cells.T).amax(1).mean() > FAMILIAR_PHOTO)
 
-    def familiarity(self, texts: Tensor) -> Tensor:
-        """(K, TEXT_WIDTH) -> (K,): from 0 for a text that is unlike every name to 1."""
-        return (((texts @ self.names.T).amax(1) - NEW_TEXT) / (KNOWN_TEXT - NEW_TEXT)).clamp(0, 1)
+    def nearest_names(self, texts: Tensor) -> tuple[Tensor, Tensor]:
+        """For (K, TEXT_WIDTH) texts: how near each is to a name, from 0 to 1, and that name's share of the regions."""
+        names, shares = self.known_names()
+        cosines, nearest = (texts @ names.T).max(1)
+        return ((cosines - NEW_TEXT) / (KNOWN_TEXT - NEW_TEXT)).clamp(0, 1), shares[nearest]
 
     def _meanings(self, features: Tensor) -> Tensor:
         return normalize((features - self.mean)[:, -LAYER_WIDTH:])

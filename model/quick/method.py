@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
+from torch.nn.functional import logsigmoid, normalize
 
 from detecture.model.asking.method import Asking, Hints
 from detecture.model.asking.pieces import Pieces, pieces_of
@@ -25,7 +25,8 @@ from .grouping import chances_of, regions
 from .head import QuickHead, Reading
 from .memory import cell_features
 
-HINT_WEIGHT, LEAST_HINT = 1.5, -6.0
+BY_LIFT, MOST_LIFT = 1.5, 6.0
+BY_CERTAINTY = 6.0  # where the head is sure it overrules SigLIP, which may not know the data's words at all
 
 
 class Quick(Asking):
@@ -51,10 +52,10 @@ class Quick(Asking):
     def partition(self, photo: np.ndarray, k: int | None = None) -> Partition:
         photo = np.ascontiguousarray(photo)
         view = dino_view(photo, self.device)
-        if not (reading := self._read(view)):
+        reading = self._read(view)
+        if not reading or (scores := regions(self.head, reading, photo, k, self.untrained.detail)) is None:
             return Partition.of(self.untrained.partition(photo, k, view).labels, self.name)
-        labels = full_size_labels(regions(self.head, reading, photo, k, self.untrained.detail), photo)
-        return Partition.of(by_falling_area(labels, dustbin=True), self.name)
+        return Partition.of(by_falling_area(full_size_labels(scores, photo), dustbin=True), self.name)
 
     def _look(self, photo: np.ndarray) -> tuple[Pieces, Hints | None]:
         view = dino_view(photo, self.device)
@@ -63,14 +64,19 @@ class Quick(Asking):
             return pieces, None
         together = pieces.means(pieces.means(chances_of(self.head, reading).cpu()).T)
         neighbours = normalize(pieces.neighbours * together**3, p=1)
-        return pieces._replace(neighbours=neighbours), partial(self._hints, reading)
+        return pieces._replace(neighbours=neighbours), partial(
+            self._hints, reading
+        ) if self.head.memory.counts.any() else None
 
     def _hints(self, reading: Reading, texts: Sequence[str]) -> Tensor:
-        """(CELLS², K): the logarithm of how much likelier each text is in a cell than anywhere, if it is familiar."""
+        """(CELLS², K), as far as each text is familiar."""
         vectors = torch.from_numpy(embed_sentences(texts, self.device)).to(self.device)
-        odds = self.head.fits(reading.meaning, vectors) - self.head.name_logits(reading.meaning).logsumexp(1, True)
-        odds = (odds - reading.dustbin.exp().log1p()[:, None]).clamp(LEAST_HINT, -LEAST_HINT)
-        return (HINT_WEIGHT * self.head.memory.familiarity(vectors) * odds).cpu()
+        familiarity, shares = self.head.memory.nearest_names(vectors)
+        others = self.head.name_logits(reading.meaning).logsumexp(1, keepdim=True)
+        # The logarithm of how much likelier a text is in this cell than anywhere.
+        lift = self.head.fits(reading.meaning, vectors) - others + logsigmoid(-reading.dustbin)[:, None]
+        chances = (lift.exp() * shares).clamp(max=1)
+        return (familiarity * (BY_LIFT * lift.clamp(-MOST_LIFT, MOST_LIFT) + BY_CERTAINTY * chances**4)).cpu()
 
     def _read(self, view: DinoView) -> Reading | None:
         features = cell_features(view)

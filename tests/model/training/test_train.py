@@ -208,7 +208,7 @@ def test_scenes_are_never_split_and_an_export_reads_as_its_run(demo_run):
 
 def test_undescribed_samples_and_damaged_checkpoints_are_refused(corpus, overfitted):
     with pytest.raises(DetectureError, match="8 pending samples"):
-        train(mine("ade20k", root=corpus, annotator="none", workers=1).run)
+        train(mine("ade20k", root=corpus, annotator="none", workers=1).run, preset="compact")
     Path(shutil.copytree(overfitted, "cut"), "weights.safetensors").write_bytes(b"\x10" * 40)
     with pytest.raises(DetectureError, match="damaged or cut short"):
         Checkpoint("cut").restore({})
