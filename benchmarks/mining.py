@@ -1,12 +1,14 @@
 """The miner beside the released algorithm. Usage: python -m benchmarks.mining [ADE20K_FOLDER]"""
 
+import os
+import shutil
 import sys
 from itertools import cycle
 from pathlib import Path
 
 from .measure import DATA, MINER, ROOT, Cost, report, run_benchmark, scratch, timed
 
-MASKS, FEW_MASKS = 20_000, 2_000
+MASKS, FEW_MASKS, COPIES = 20_000, 2_000, 6_000
 
 
 def linked_corpus(root: Path, size: int, real: Path = DATA / "ade20k") -> Path:
@@ -31,10 +33,26 @@ def mining(corpus: Path, *options: object, workers: int = 1, recipe: str = "pape
     return min(costs)
 
 
+def first_reading(folder: Path, real: Path) -> None:
+    """On copies, since links would lead to a few files that are read many times."""
+    corpus = shutil.copytree(linked_corpus(folder / "links", COPIES, real), folder / "copies")
+    os.sync()
+    first = []
+    for number in range(3):
+        for path in corpus.glob("*/*/*"):
+            with path.open("rb") as file:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        options = "--root", corpus, "--workers", 1, "--recipe", "paper", "--score-only", "--out", folder / str(number)
+        first.append(timed(MINER, "mine", "ade20k", *options, one_core=True))
+    again = mining(corpus, "--score-only")
+    report(f"Files read for the first time ({min(first)}), against again", min(first).seconds / again.seconds, most=1.5)
+
+
 def main() -> None:
     real = Path(sys.argv[1]) if sys.argv[1:] else DATA / "ade20k"
     with scratch() as folder:
         large, small = linked_corpus(folder / "large", MASKS, real), linked_corpus(folder / "small", FEW_MASKS, real)
+        first_reading(folder, real)
         few = mining(small, "--annotator", "none")
         scorer = sys.executable, "-m", "benchmarks.released_scorer", large / "annotations"
         released = float(timed(*scorer, cwd=ROOT, one_core=True).output)

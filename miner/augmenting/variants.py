@@ -131,6 +131,9 @@ class VariantMaker:
     def stamp(self, variant: Variant) -> str:
         return self.key(variant, True)
 
+    def fetch(self, variant: Variant) -> None:
+        """Its sample comes with a whole row group, and its textures are used again and again."""
+
     def key(self, variant: Variant, with_pictures: bool) -> str:
         """It starts with the sample's digest, by which `Run` tells that a variant is out of step."""
         return f"{variant.scene.digest}:{self.textures_stamp}"

@@ -13,6 +13,7 @@ from detecture.miner.imaging.photos import Header, clean_photo, read_header
 from detecture.miner.imaging.rejection import Reason, Unusable
 from detecture.miner.samples import make_sample, pixels_of
 from detecture.miner.sources.corpus import Corpus, Item, Mask, Photo, clean_id
+from detecture.miner.sources.tree import File
 from detecture.miner.stages.recipe import Accept
 from detecture.miner.stages.scoring import Scored, shortfall
 from detecture.schemas.base import digest_of
@@ -55,6 +56,14 @@ class CorpusMaker:
 
     def stamp(self, item: Item) -> object:
         return item.id, item.photo and item.photo.stamp(), item.mask and item.mask.stamp(), str(item.problem)
+
+    def fetch(self, item: Item) -> None:
+        part: object
+        for part in (item.photo, item.mask):
+            while hasattr(part, "file"):
+                part = part.file
+            if isinstance(part, File):
+                part.fetch()
 
     def key(self, item: Item, with_pictures: bool) -> str:
         photo, mask = _files(item)

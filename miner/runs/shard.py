@@ -7,10 +7,10 @@ from typing import Any, Protocol
 
 from detecture.miner.imaging.rejection import Reason, Unusable
 from detecture.miner.support.progress import say
+from detecture.miner.support.read_ahead import with_read_ahead
 from detecture.miner.support.text import counted
 from detecture.schemas.base import digest_of
 from detecture.schemas.parquet import Row
-from detecture.schemas.shards import SAMPLES
 
 from .shard_writing import table_for, write_shard
 from .stored_shard import MinedImage, StoredShard
@@ -35,6 +35,9 @@ class Maker(Protocol):
 
     def stamp(self, task: Task) -> object:
         """Cheap to get, and changes whenever the inputs do."""
+
+    def fetch(self, task: Task) -> None:
+        """Called in a thread, ahead of `make`, so that it need not wait for a disk."""
 
     def key(self, task: Task, with_pictures: bool) -> str:
         """The `key` that `make` would give. It changes only with the inputs' content."""
@@ -135,35 +138,48 @@ def _nothing_to_mine(shard: Shard, stored: StoredShard, same: set[str]) -> bool:
 def _images(shard: Shard, stored: StoredShard, same: set[str], news: ShardNews) -> Iterator[MinedImage]:
     """Each image of the shard: as it is stored if its inputs are the same or cannot be read, and otherwise made."""
     changed, lost = [], []
-    for id_, task in shard.tasks.items():
-        has_pictures = id_ in stored.pictures.places
-        had_pictures = id_ in stored.footer.tables
-        if id_ in same and not shard.lacks_pictures(stored, id_):
+    reused = {id_ for id_ in same if not shard.lacks_pictures(stored, id_)}
+
+    def fetch(id_: str) -> None:
+        if id_ not in reused and (task := shard.tasks[id_]):
+            shard.maker.fetch(task)
+
+    for id_ in with_read_ahead(list(shard.tasks), fetch):
+        if id_ in reused:
             yield _rejudged(shard, stored.image(id_))
             continue
-        image = _made(shard, task, has_pictures or had_pictures) if task else None
-        was_sample = stored.table_of(id_) == SAMPLES or stored.verdicts.get(id_, {}).get("accepted")
+        task, has_pictures = shard.tasks[id_], id_ in stored.pictures.places
+        image = _made(shard, task, has_pictures or id_ in stored.footer.tables) if task else None
         if image and image.key:
             news.mined += 1
-            if has_pictures:
-                old = MinedImage(stored.rows.get(id_, image.row), stored.pictures[id_], stored.footer.keys.get(id_))
-                if is_same := shard.maker.shows_the_same(old, image):
-                    image = image._replace(sample=stored.pictures[id_].replace(score=image.row["score"]))
-                if not is_same or shard.maker.judged(old.row)["accepted"] > image.row["accepted"]:
-                    changed.append(id_)
-            yield image
+            image, has_changed = _successor(shard, stored, image) if has_pictures else (image, False)
+            changed += [id_] * has_changed
         elif has_pictures:
-            yield _rejudged(shard, stored.image(id_))._replace(kept=image.row["detail"] if image else GONE)
-        else:
-            if had_pictures or (was_sample and shard.maker.wants_pictures(stored.verdicts[id_])):
-                lost.append(id_)
-            if image:
-                yield image
+            image = _rejudged(shard, stored.image(id_))._replace(kept=image.row["detail"] if image else GONE)
+        elif _had_pictures(shard, stored, id_):
+            lost.append(id_)
+        if image:
+            yield image
     # Said before any file is replaced, so that no kill can take a sample away unannounced.
     if changed:
         say(f"The source has changed for {counted(len(changed), 'sample')}, now mined again: {', '.join(changed)}.")
     if lost:
         say(f"Neither the run's files nor the source still hold {counted(len(lost), 'sample')}: {', '.join(lost)}.")
+
+
+def _successor(shard: Shard, stored: StoredShard, new: MinedImage) -> tuple[MinedImage, bool]:
+    """An image that was made again, with the stored pictures if they show the same, and whether it has changed."""
+    id_ = new.row["id"]
+    old = MinedImage(stored.rows.get(id_, new.row), stored.pictures[id_], stored.footer.keys.get(id_))
+    if not shard.maker.shows_the_same(old, new):
+        return new, True
+    has_left = shard.maker.judged(old.row)["accepted"] > new.row["accepted"]
+    return new._replace(sample=stored.pictures[id_].replace(score=new.row["score"])), has_left
+
+
+def _had_pictures(shard: Shard, stored: StoredShard, id_: str) -> bool:
+    row = stored.verdicts.get(id_, {})
+    return id_ in stored.footer.tables or (row.get("accepted", False) and shard.maker.wants_pictures(row))
 
 
 def _made(shard: Shard, task: Task, with_pictures: bool = False) -> MinedImage:

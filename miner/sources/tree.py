@@ -6,6 +6,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -13,6 +14,7 @@ from typing import IO, NamedTuple
 from detecture.schemas import DetectureError
 
 MAX_MEMBER_BYTES = 1 << 30
+FETCHED_BYTES = 1 << 14
 
 
 class File(NamedTuple):
@@ -34,6 +36,14 @@ class File(NamedTuple):
             return archive.read(members[self.name])
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
             raise OSError(f"cannot be unpacked: {error}") from None
+
+    def fetch(self) -> None:
+        """Bring both ends into the system's cache: all of a mask, and what `read_header` needs of a photo."""
+        if not self.zipped:
+            with suppress(OSError), open(f"{self.root}/{self.name}", "rb", buffering=0) as file:
+                if len(file.read(FETCHED_BYTES)) == FETCHED_BYTES:
+                    file.seek(-1, os.SEEK_END)
+                    file.read()
 
     def stamp(self, exact: bool = False) -> tuple[int, ...]:
         """Changes whenever the file does. An `exact` one reads it, and is the same for any copy."""
