@@ -11,12 +11,12 @@ from .measure import DATA, MINER, ROOT, Cost, report, run_benchmark, scratch, ti
 MASKS, FEW_MASKS, COPIES = 20_000, 2_000, 6_000
 
 
-def linked_corpus(root: Path, size: int, real: Path = DATA / "ade20k") -> Path:
+def linked_corpus(root: Path, size: int, real: Path = DATA / "ade20k", first: int = 0) -> Path:
     """`size` pairs in ADE20K's layout, as links to the validation pairs of a real copy."""
     masks = sorted((real.resolve() / "annotations" / "validation").glob("*.png"))
     for part in ("images", "annotations"):
         (root / part / "validation").mkdir(parents=True)
-    for number, mask in zip(range(size), cycle(masks), strict=False):
+    for number, mask in zip(range(first, first + size), cycle(masks[first:]), strict=False):
         photo = mask.parents[2] / "images" / "validation" / f"{mask.stem}.jpg"
         (root / "images" / "validation" / f"ADE_val_{number:08d}.jpg").symlink_to(photo)
         (root / "annotations" / "validation" / f"ADE_val_{number:08d}.png").symlink_to(mask)

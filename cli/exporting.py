@@ -1,5 +1,6 @@
 """The commands that export runs."""
 
+import shlex
 import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -90,6 +91,8 @@ def export(
 
 
 def export_summary(report: "ExportReport") -> str:
+    from detecture.miner.support.text import program
+
     lines = [f"{report.out}: {'with' if report.images else 'without'} photos", ""]
     lines += [f"  {split:<10}{size:>9,}" for split, size in report.splits.items()]
     lines += [f"  left out  {count:>9,} {cause}" for cause, count in report.left_out.items()]
@@ -102,4 +105,6 @@ def export_summary(report: "ExportReport") -> str:
     if report.format == "hf":
         lines += ["", f"Its card is {report.out / 'README.md'}. To load it in Python:"]
         lines += [f"  datasets.load_dataset({str(report.out)!r})"]
+        if report.images:
+            lines += ["To train on it:", f"  {shlex.join([program('detecture'), 'train', str(report.out)])}"]
     return "\n".join(lines)

@@ -18,7 +18,7 @@ SHOWN = 5  # examples that were left out
 def learn(
     root: Annotated[Path, typer.Argument(help="Photos with their masks, as for `mine folder`.")],
     classes: Annotated[Path | None, typer.Option(help="A table of classes: id and name. [default: ROOT's]")] = None,
-    out: Annotated[Path, typer.Option(help="The checkpoint's folder.")] = Path("checkpoints/learnt"),
+    out: Annotated[Path, typer.Option(help="The folder to write.")] = Path("checkpoints/learnt"),
     source: Annotated[str, typer.Option(help="Another source with masks, as for `mine`.")] = "folder",
     split: Annotated[str | None, typer.Option(help="The split to read, such as train.")] = None,
     images: o.Images = None,

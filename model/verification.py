@@ -16,7 +16,7 @@ from .networks.device import pick_device
 from .networks.loading import DINO, frozen
 from .networks.patches import CELLS, SIDE, dino_features
 
-SIMILAR, MIXED = 0.25, 0.42  # where the tags start; see docs/verifying.md
+SIMILAR, MIXED = 0.25, 0.42  # where the tags start; see docs/scoring.md
 LEAST_PART = 0.2  # of a region, for a second texture in it to count
 LEAST_PATCHES = 20  # a smaller region is too small to be split
 

@@ -52,13 +52,11 @@ def page_data(run: Run, samples: dict[str, Sample], assets: Assets) -> dict[str,
 
 
 def _program(run: Run) -> str:
-    """How the page's commands start. The page may be shared, so a path says as little as it can."""
-    if os.sep not in (typed := program()):
-        return typed
-    path, folder = Path(os.path.abspath(typed)), run.path.resolve()
-    if len(path.parts) > 4 and folder.is_relative_to(path.parents[2]):  # in an environment beside the runs
+    """How the page's commands start. The page may be shared, so it names only an environment beside the runs."""
+    path, folder = Path(os.path.abspath(typed := program())), run.path.resolve()
+    if os.sep in typed and len(path.parts) > 4 and folder.is_relative_to(path.parents[2]):
         return Path(os.path.relpath(path, folder)).as_posix()
-    return f"~/{path.relative_to(Path.home()).as_posix()}" if path.is_relative_to(Path.home()) else path.as_posix()
+    return "detecture-miner"
 
 
 def _batches(run: Run) -> Iterator[list[Row]]:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 INFO, WEIGHTS, CARD = "checkpoint.json", "weights.safetensors", "README.md"
-BEST = "checkpoint"  # its place in the folder that `train` writes
+BEST = "checkpoint"  # its place in the folder that `train` or `learn` writes
 
 
 class Source(Record):
@@ -66,19 +66,12 @@ class Checkpoint:
     """Opening one reads only `checkpoint.json`. `path` may also be the folder that `train` wrote."""
 
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path).expanduser()
-        if (self.path / BEST / INFO).is_file():
-            self.path /= BEST
+        self.path = checkpoint_folder(path, INFO)
         if self.path.suffix in (".pt", ".pth") and self.path.is_file():
             raise DetectureError(f"{path} is not a checkpoint folder. Make one with `detecture import-checkpoint`.")
         if not (self.path / INFO).is_file():
             raise DetectureError(f"{path} holds no checkpoint. Name a folder that `train` or `learn` has finished.")
-        self.info = CheckpointInfo.read(self.path)
-
-    @property
-    def name(self) -> str:
-        folder = self.path.resolve()
-        return folder.parent.name if folder.name == BEST else folder.name
+        self.info, self.name = CheckpointInfo.read(self.path), checkpoint_name(self.path)
 
     @property
     def preset(self) -> str:
@@ -105,6 +98,17 @@ class Checkpoint:
             if name not in values or name not in parameters or values[name].shape != parameters[name].shape:
                 raise DetectureError(f"{path} does not fit its models, at {name}. Check those that {INFO} names.")
             parameters[name].data.copy_(values[name])
+
+
+def checkpoint_folder(path: str | Path, marker: str) -> Path:
+    """A user may name the checkpoint, or the folder that it was written into."""
+    folder = Path(path).expanduser()
+    return folder / BEST if (folder / BEST / marker).is_file() else folder
+
+
+def checkpoint_name(folder: Path) -> str:
+    place = folder.resolve()
+    return place.parent.name if place.name == BEST else place.name
 
 
 def is_whole(folder: Path) -> bool:

@@ -1,4 +1,4 @@
-"""What `learn` writes: `learning.json`, the network's values, a card, and a picture of its mistakes."""
+"""What `learn` writes: a checkpoint that can be shared, and beside it a picture of its mistakes on the examples."""
 
 from pathlib import Path
 from typing import Any
@@ -8,7 +8,7 @@ from safetensors.torch import load, save
 
 from detecture.data_cards.model_card import render_classes_card
 from detecture.miner.imaging.levels import Levels
-from detecture.model.checkpoints.checkpoint import CARD, WEIGHTS
+from detecture.model.checkpoints.checkpoint import BEST, CARD, WEIGHTS, checkpoint_folder, checkpoint_name
 from detecture.model.checkpoints.seen import ScenePrint, SeenScenes
 from detecture.schemas import DetectureError
 from detecture.schemas.base import digest_of
@@ -51,11 +51,11 @@ class LearningInfo(FolderInfo):
 
 
 class LearntCheckpoint:
-    """Opening one reads only `learning.json`."""
+    """Opening one reads only `learning.json`. `path` may also be the folder that `learn` wrote."""
 
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path).expanduser()
-        self.info, self.name = LearningInfo.read(self.path), self.path.resolve().name
+        self.path = checkpoint_folder(path, LEARNING_MARKER)
+        self.info, self.name = LearningInfo.read(self.path), checkpoint_name(self.path)
         if not self.info.weights_digest:
             raise DetectureError(f"`detecture learn` has not finished {path}. Wait for it, or run it again.")
 
@@ -79,7 +79,9 @@ def write_learnt(folder: Path, info: LearningInfo, network: PixelNetwork, mistak
     weights = save({name: value.cpu().contiguous() for name, value in network.state_dict().items()})
     info = info.replace(weights_digest=digest_of(weights)[:16])
     card = render_classes_card(info.model_dump()).encode()
-    for name, content in {WEIGHTS: weights, MISTAKES: mistakes, CARD: card}.items():
-        write_file(folder / name, content)
+    write_file(folder / MISTAKES, mistakes)
+    for name, content in {WEIGHTS: weights, CARD: card}.items():
+        write_file(folder / BEST / name, content)
+    info.write(folder / BEST)
     info.write(folder)
     return info

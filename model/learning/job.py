@@ -13,6 +13,7 @@ from detecture.miner.imaging.photos import encode_jpeg
 from detecture.miner.sources.corpus import Corpus
 from detecture.miner.sources.deep_photos import LevelledPhoto
 from detecture.miner.support.progress import say
+from detecture.model.checkpoints.checkpoint import BEST
 from detecture.model.memory import plain_full_gpu
 from detecture.model.networks.device import pick_device
 from detecture.model.networks.loading import DINO
@@ -96,7 +97,7 @@ def learn(
     )
     notes = _notes(corpus, examples, learnt)
     with claim_folder(folder, wanted) as info, plain_full_gpu():
-        if not (learnt_before := has_its_weights(folder, info)):
+        if not (learnt_before := has_its_weights(folder / BEST, info)):
             for note in notes:  # now, since they may be a reason to stop
                 say(note)
             network, trials = take_course(first, aside, learnt, steps, seed, chosen_device)
@@ -105,7 +106,7 @@ def learn(
             info = write_learnt(folder, wanted.replace(ious=ious), network, picture)
     scored = [iou for iou in info.ious if iou is not None]
     return LearnReport(
-        checkpoint=folder,
+        checkpoint=folder / BEST,
         mistakes=folder / MISTAKES,
         classes=learnt,
         ious=info.ious,

@@ -3,6 +3,7 @@
 import tempfile
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, NamedTuple, Self
@@ -40,7 +41,8 @@ class TrainingData:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.spool.close()
+        with suppress(OSError):  # closing would try a failed write again
+            self.spool.close()
 
     def read(
         self,
@@ -67,7 +69,7 @@ class TrainingData:
                 else:
                     bare, sizes = sample.replace(image=b"", label_map=b""), (len(sample.image), len(sample.label_map))
                     examples[sample.id, sample.digest] = Example(bare, self.spool.tell(), *sizes)
-                    self.spool.write(sample.image + sample.label_map)
+                    self._keep(sample.image + sample.label_map)
         ordered = [example for _, example in sorted(examples.items())]
         scenes = sorted(base_ids(ordered), key=scene_rank)
         if len(scenes) < (2 if validation else 1):
@@ -98,6 +100,16 @@ class TrainingData:
     def prints(self) -> list[ScenePrint]:
         samples = map(self.whole, self.train + self.validation)
         return [ScenePrint.of(one.id, one.base_id, one.image, decode_mask(one.label_map)) for one in samples]
+
+    def _keep(self, pictures: bytes) -> None:
+        try:
+            self.spool.write(pictures)
+            self.spool.flush()
+        except OSError as error:
+            raise DetectureError(
+                f"Training keeps a copy of the pictures in {tempfile.gettempdir()}: {error.strerror}. "
+                "Make room there, or set TMPDIR to another folder."
+            ) from None
 
     def _sources(
         self, folders: Sequence[Path], skip_pending: bool, tags: Collection[str], need_descriptions: bool

@@ -24,7 +24,7 @@ def fit(trainer: Trainer, info: CheckpointInfo, folder: Path) -> tuple[Figures, 
     trainer.accelerator.wait_for_everyone()
     saved = time.monotonic()
     with (
-        closing(Monitor(folder, done, schedule.total)) if is_main else nullcontext() as monitor,
+        closing(Monitor(folder, done, schedule)) if is_main else nullcontext() as monitor,
         progress("Training", schedule.total, done) if is_main else nullcontext(lambda _: None) as advance,
     ):
         for step in schedule.steps(done):

@@ -16,15 +16,15 @@ from detecture.model.predicting.pictures import with_legend
 from detecture.schemas import Sample
 from detecture.schemas.files import write_file
 
-from .settings import TrainingStep
+from .settings import Schedule, TrainingStep
 
 LOGS, PICTURE = "logs", "validation.jpg"
 SIDE, TINT = 224, 0.35
 
 
 class Monitor:
-    def __init__(self, folder: Path, resumed_at: int, total: int) -> None:
-        self.folder, self.total = folder, total
+    def __init__(self, folder: Path, resumed_at: int, schedule: Schedule) -> None:
+        self.folder, self.schedule = folder, schedule
         self.board = SummaryWriter(folder / LOGS, purge_step=resumed_at + 1)  # hides what a killed run wrote past it
 
     def curves(self, part: str, step: TrainingStep, figures: Mapping[str, float]) -> None:
@@ -34,8 +34,9 @@ class Monitor:
     def validated(
         self, step: TrainingStep, figures: Mapping[str, float], shown: Sequence[tuple[Sample, np.ndarray]]
     ) -> None:
+        stage = f", stage {step.stage}" if self.schedule.first_stage else ""
         line = (
-            f"Step {step.number:,} of {self.total:,}, stage {step.stage}: "
+            f"Step {step.number:,} of {self.schedule.total:,}{stage}: "
             f"validation loss {figures['loss']:.3f}, teacher-forced pIoU {figures['piou']:.3f}"
         )
         say(line)

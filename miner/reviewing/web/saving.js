@@ -50,6 +50,5 @@ function command(...words) {
   const program = run.program.startsWith("../") ? (pathOf(run.program) ?? "detecture-miner") : run.program;
   const quote = /^\w:/.test(runFolder()) ? (word) => `"${word}"` : (word) => `'${word.replaceAll("'", "'\\''")}'`;
   const quoted = (word) => (/^[\w/:.-]+$/.test(word) ? word : quote(word));
-  const first = program.startsWith("~/") ? `~/${quoted(program.slice(2))}` : quoted(program);
-  return [first, ...words.map(String).map(quoted)].join(" ");
+  return [program, ...words].map(String).map(quoted).join(" ");
 }

@@ -237,6 +237,13 @@ def test_a_program_that_is_not_on_the_path_is_named_by_its_place(visit, run, mon
     assert sample(run).dropped
 
 
+def test_a_program_that_lies_elsewhere_is_not_given_away(visit, run, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["/scratch/secret/env/bin/detecture-miner"])
+    monkeypatch.setattr("shutil.which", lambda name: None)
+    visit(run)
+    assert "secret" not in (run / "review" / "index.html").read_text()
+
+
 def test_the_editor_says_what_is_wrong(visit, run):
     page, twin = visit(run), sample(run).regions[1]
     page.press("e")

@@ -29,10 +29,10 @@ def test_it_scores_what_it_set_aside_and_writes_a_checkpoint_that_names_no_place
     assert (learnt.examples, len(learnt.set_aside), learnt.whole_examples) == (4, 1, True)
     assert min(learnt.ious) > 0.8 and accuracy(learnt.checkpoint) > 0.9
     files = files_in(learnt.checkpoint)
-    assert files.keys() >= {"learning.json", "weights.safetensors", "README.md", "mistakes.jpg"}
-    assert not any(learnt.checkpoint.parent.name.encode() in content for content in files.values())
+    assert files.keys() == {"learning.json", "weights.safetensors", "README.md"} and learnt.mistakes.is_file()
+    assert not any(learnt.checkpoint.parents[1].name.encode() in content for content in files.values())
     assert f"| 2 | 2 | water | 39,000 | {learnt.ious[0]:.3f} |" in files["README.md"].decode()
-    assert not [file for file in photos_in(learnt.checkpoint.parent) if "mistakes" in file.name]
+    assert not [file for file in photos_in(learnt.checkpoint.parents[1]) if "mistakes" in file.name]
 
 
 def test_strokes_on_one_picture_are_enough_and_ids_that_no_label_map_holds_are_renumbered():
