@@ -7,14 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool2d, cosine_similarity
-from transformers import AutoModel
 
 from detecture.miner.samples import pixels_of
 from detecture.schemas import Check, Sample
 
 from .networks.device import pick_device
-from .networks.loading import DINO, frozen
-from .networks.patches import CELLS, SIDE, dino_features
+from .networks.loading import unit
+from .networks.patches import CELLS, SIDE, dino_view
 
 SIMILAR, MIXED = 0.25, 0.42  # where the tags start; see docs/scoring.md
 LEAST_PART = 0.2  # of a region, for a second texture in it to count
@@ -39,7 +38,7 @@ class FeatureVerifier:
 
     def features(self, photo: np.ndarray) -> Tensor:
         """(CELLS², C) for an (H, W, 3) photo."""
-        meaning, grain = dino_features(photo, frozen(AutoModel, DINO, self.device))
+        grain, _, meaning = map(unit, dino_view(photo, self.device))
         return torch.cat([meaning, grain / 2], 1).cpu()
 
 

@@ -44,14 +44,9 @@ class Patches(NamedTuple):
 
 
 def patch_features(photo: np.ndarray, dino: Any, sam: Any) -> Patches:
-    """For an (H, W, 3) uint8 photo, DINOv2 and SAM 2. The result is float32, on their device."""
-    surface = sam.vision_encoder(normalised([squash(photo, SIDE)], IMAGENET, sam)).fpn_hidden_states[-1]
-    return Patches(*dino_features(photo, dino), normalize(surface[0].flatten(1).T.float()).contiguous())
-
-
-def dino_features(photo: np.ndarray, dino: Any) -> tuple[Tensor, Tensor]:
-    """The `meaning` and the `grain` alone."""
+    """For an (H, W, 3) uint8 photo, and any DINOv2 and SAM 2 of transformers. The result is float32."""
     pixels = normalised([squash(photo, CELLS * dino.config.patch_size)], IMAGENET, dino)
     states = dino(pixels, output_hidden_states=True).hidden_states
     meaning, grain = (normalize(dino.layernorm(states[layer])[0, 1:].float()) for layer in (-1, EARLY_LAYER))
-    return meaning, grain
+    surface = sam.vision_encoder(normalised([squash(photo, SIDE)], IMAGENET, sam)).fpn_hidden_states[-1]
+    return Patches(meaning, grain, normalize(surface[0].flatten(1).T.float()).contiguous())

@@ -1,10 +1,13 @@
 """What a person watches during training: a line for each epoch, TensorBoard curves and pictures."""
 
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-from torch.utils.tensorboard import SummaryWriter
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.summary.writer.record_writer import RecordWriter
+from torch.utils.tensorboard.summary import image, scalar
 
 from detecture.miner.imaging.drawing import draw_overlay
 from detecture.miner.imaging.masks import resize_labels
@@ -23,13 +26,18 @@ SIDE, TINT = 224, 0.35
 
 
 class Monitor:
+    """It writes the events itself, since on a full disk `SummaryWriter`'s thread dies with a traceback."""
+
     def __init__(self, folder: Path, resumed_at: int, schedule: Schedule) -> None:
         self.folder, self.schedule = folder, schedule
-        self.board = SummaryWriter(folder / LOGS, purge_step=resumed_at + 1)  # hides what a killed run wrote past it
+        (folder / LOGS).mkdir(exist_ok=True)
+        self.events = RecordWriter((folder / LOGS / f"events.out.tfevents.{time.time():.6f}").open("wb"))
+        self._log(0, file_version="brain.Event:2")
+        self._log(resumed_at + 1, session_log=SessionLog(status=SessionLog.START))  # hides a killed run's later steps
 
     def curves(self, part: str, step: TrainingStep, figures: Mapping[str, float]) -> None:
         for name, value in figures.items():
-            self.board.add_scalar(f"{part}/{name}", value, step.number)
+            self._log(step.number, summary=scalar(f"{part}/{name}", value))
 
     def validated(
         self, step: TrainingStep, figures: Mapping[str, float], shown: Sequence[tuple[Sample, np.ndarray]]
@@ -44,11 +52,14 @@ class Monitor:
         picture = with_legend(columns, [], f"True regions above, predicted below. {line}")
         write_file(self.folder / PICTURE, encode_jpeg(picture, 90))
         self.curves("validation", step, figures)
-        self.board.add_image("validation", picture, step.number, dataformats="HWC")
-        self.board.flush()
+        self._log(step.number, summary=image("validation", picture, dataformats="HWC"))
 
     def close(self) -> None:
-        self.board.close()
+        self.events.close()
+
+    def _log(self, step: int, **content: object) -> None:
+        self.events.write(Event(wall_time=time.time(), step=step, **content).SerializeToString())
+        self.events.flush()
 
 
 def _column(sample: Sample, predicted: np.ndarray) -> np.ndarray:

@@ -11,11 +11,13 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file
 from skimage import data as pictures
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from detecture.miner import export_hf, mine
 from detecture.model import evaluate, load_method, segment, train
 from detecture.model.checkpoints.checkpoint import Checkpoint
 from detecture.model.evaluation.metrics import score
+from detecture.model.training.data import TrainingData
 from detecture.model.training.trainer import Trainer
 from detecture.schemas import DetectureError
 from tests.model.fakes import run_detecture
@@ -111,6 +113,16 @@ def test_a_stopped_training_resumes_to_the_same_result_and_an_export_trains_as_i
         train(scenes, out="stopped", **options)
     assert train(scenes, out="stopped", **options).resumed_at == 2
     torch.testing.assert_close(weights("stopped"), weights("whole"), atol=0, rtol=0)
+    logged = EventAccumulator("stopped/logs").Reload()
+    assert [one.step for one in logged.Scalars("train/loss")] == [1, 2, 3, 4]
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="this system has no /dev/full")
+def test_a_full_temporary_folder_is_named(scenes, monkeypatch):
+    with open("/dev/full", "r+b") as full:
+        monkeypatch.setattr("detecture.model.training.job.TrainingData", lambda: TrainingData(spool=full))
+        with pytest.raises(DetectureError, match="set TMPDIR"):
+            train(scenes)
 
 
 def test_a_start_from_a_checkpoint_keeps_what_it_knew_and_which_scenes_it_saw(trained, scenes):
