@@ -34,7 +34,7 @@ OF_THE_MODEL = (
     "detecture-miner mine ade20k --root others --threshold 0 --out test",
     "detecture-miner mine ade20k --out test --verify",
     "detecture evaluate test --checkpoint training/quick",
-    "detecture learn steel --classes classes.csv",
+    "detecture learn steel --classes steel.csv",
     "detecture predict steel/images --checkpoint checkpoints/learnt --out phases",
 )
 SLOW = (
@@ -61,7 +61,7 @@ def lay_out(folder: Path, times: int) -> None:
             picture = Image.open(path)  # each copy is cut differently, so that none is a repeat
             picture.crop((number // 8, 0, *picture.size)).save(folder / "steel" / part / f"{number}.png")
     (folder / "dtd").symlink_to(DATA / "dtd")
-    (folder / "classes.csv").symlink_to(DATA / "steel/classes.csv")
+    (folder / "steel.csv").symlink_to(DATA / "steel/classes.csv")
 
 
 def main() -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -58,8 +58,8 @@ class CorpusMaker:
         return item.id, item.photo and item.photo.stamp(), item.mask and item.mask.stamp(), str(item.problem)
 
     def fetch(self, item: Item) -> None:
-        part: object
-        for part in (item.photo, item.mask):
+        parts: list[Any] = [item.photo, item.mask]
+        for part in parts:
             while hasattr(part, "file"):
                 part = part.file
             if isinstance(part, File):

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from importlib.resources import files
 from typing import NamedTuple
 
-import jinja2
 import numpy as np
 from sklearn.manifold import TSNE
+
+from detecture.model.pages import filled_page
 
 from .reading import Said
 from .variety import Variety
@@ -43,10 +43,8 @@ def dots_of(said: Sequence[Sequence[Said]], embeddings: Sequence[np.ndarray]) ->
 
 
 def render_page(varieties: Sequence[Variety], dots: Sequence[Dot]) -> str:
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    template = environment.from_string(files(__package__).joinpath("page.html.jinja").read_text("utf-8"))
     largest_first = sorted(dots, key=lambda dot: -dot.times)
-    return template.render(varieties=varieties, dots=largest_first, examples=_far_apart(largest_first))
+    return filled_page(__package__, varieties=varieties, dots=largest_first, examples=_far_apart(largest_first))
 
 
 def _laid_out(embeddings: np.ndarray) -> np.ndarray:

@@ -2,16 +2,15 @@
 
 import base64
 from collections.abc import Sequence
-from importlib.resources import files
 from typing import Any, NamedTuple
 
-import jinja2
 import numpy as np
 
 from detecture.miner.imaging.drawing import region_colour
 from detecture.miner.imaging.masks import resize_labels
 from detecture.miner.imaging.photos import decode_photo, encode_jpeg, shrunk
 from detecture.miner.imaging.rejection import Unusable
+from detecture.model.pages import filled_page
 from detecture.model.partition import MOST_LABELS, Partition
 from detecture.model.predicting.maps import Colour, region_map
 from detecture.model.predicting.pictures import scaled
@@ -65,9 +64,8 @@ class Gallery:
 
 
 def render_page(report: EvaluationReport, rows: Sequence[ImageScores], gallery: Gallery) -> str:
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    template = environment.from_string(files(__package__).joinpath("page.html.jinja").read_text("utf-8"))
-    return template.render(
+    return filled_page(
+        __package__,
         report=report,
         data=name_of(report.data),
         titles={name: TITLES[name] for name in report.scores},

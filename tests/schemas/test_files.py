@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from detecture.schemas import DetectureError, Run
-from detecture.schemas.files import atomic, safe_name, write_file, write_together
+from detecture.schemas.files import atomic, safe_name, sole_writer, write_file, write_together
 from tests.support import files_in
 
 names = st.text(st.sampled_from("a./\\%:é\0 "), max_size=7)
@@ -56,3 +56,12 @@ def test_a_run_of_another_kind_is_refused(content, cause):
     write_file(Path("run/run.json"), content)
     with pytest.raises(DetectureError, match=cause):
         Run("run")
+
+
+def test_a_folder_that_another_process_removes_while_we_wait_for_it_is_reported_as_busy(monkeypatch):
+    def vanished(lock, timeout):
+        raise FileNotFoundError(lock.lock_file)
+
+    monkeypatch.setattr("filelock.FileLock.acquire", vanished)
+    with pytest.raises(DetectureError, match="Another process"), sole_writer(Path("out")):
+        pass
