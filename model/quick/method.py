@@ -63,10 +63,8 @@ class Quick(Asking):
         if not reading:
             return pieces, None
         together = pieces.means(pieces.means(chances_of(self.head, reading).cpu()).T)
-        neighbours = normalize(pieces.neighbours * together**3, p=1)
-        return pieces._replace(neighbours=neighbours), partial(
-            self._hints, reading
-        ) if self.head.memory.counts.any() else None
+        pieces = pieces._replace(neighbours=normalize(pieces.neighbours * together**3, p=1))
+        return pieces, partial(self._hints, reading) if self.head.memory.counts.any() else None
 
     def _hints(self, reading: Reading, texts: Sequence[str]) -> Tensor:
         """(CELLS², K), as far as each text is familiar."""

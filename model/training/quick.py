@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 import torch
+from accelerate import PartialState
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, binary_cross_entropy_with_logits, normalize
 
@@ -96,14 +97,15 @@ class QuickObjective:
         untrained method splits those better.
         """
         examples = [one for one in data.train if one.sample.id == one.sample.base_id] or data.train
-        random, cells = np.random.default_rng(0), []
+        random, cells, state = np.random.default_rng(0), {}, PartialState()
         chosen = random.permutation(len(examples))[: EXAMPLE_CELLS // 2]
+        places = random.integers(CELLS**2, size=(len(chosen), -(-EXAMPLE_CELLS // len(chosen))))
         with progress("Looking at scenes", len(chosen)) as advance:
-            for index in chosen:
-                places = random.integers(CELLS**2, size=-(-EXAMPLE_CELLS // len(chosen)))
-                cells.append(self._features(data.whole(examples[index]))[places].float())
+            # Each process starts elsewhere, and then finds the others' work in the cache.
+            for row in np.roll(range(len(chosen)), -len(chosen) * state.process_index // state.num_processes).tolist():
+                cells[row] = self._features(data.whole(examples[chosen[row]]))[places[row]].float()
                 advance(1)
-        return torch.cat(cells)[random.permutation(sum(map(len, cells)))]
+        return torch.cat([cells[row] for row in sorted(cells)])[random.permutation(places.size)]
 
 
 def _texts(region: Region) -> list[str]:
