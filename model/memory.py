@@ -19,6 +19,12 @@ def row_blocks(array: np.ndarray) -> list[np.ndarray]:
     return [array[top : top + rows] for top in range(0, len(array), rows)]
 
 
+def label_counts(labels: np.ndarray) -> np.ndarray:
+    """(256,) for an (H, W) uint8 map. OpenCV counts in float32, which is exact within a block."""
+    counts = (cv2.calcHist([rows], [0], None, [256], [0, 256]).ravel().astype(int) for rows in row_blocks(labels))
+    return sum(counts, np.zeros(256, int))
+
+
 @contextmanager
 def plain_full_gpu(mend: str = "Stop what else uses it, or pass --device cpu.") -> Iterator[None]:
     """A full GPU ends the job, since it would be as full for the next photo. Only the text tells it on all devices."""

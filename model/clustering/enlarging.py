@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from torch import Tensor
 
+from detecture.model.memory import label_counts
 from detecture.model.networks.pixels import enlarged
 
 ALIKE = 30.0  # summed over red, green and blue: a voter that is this much further off counts e times less
@@ -51,6 +52,6 @@ def _near(places: np.ndarray, length: int, half_length: int) -> list[tuple[np.nd
 
 def by_falling_area(labels: np.ndarray, dustbin: bool = False) -> np.ndarray:
     """(H, W) uint8 labels from 0 on, numbered from 1 with the largest first. If 0 is the `dustbin`, it stays 0."""
-    areas = np.array([np.count_nonzero(labels == label) for label in range(dustbin, int(labels.max()) + 1)])
+    areas = label_counts(labels)[dustbin:]
     ranks = [0] * dustbin + list((-areas).argsort(stable=True).argsort() + 1)
-    return cv2.LUT(labels, np.resize(ranks, 256).astype(np.uint8))
+    return cv2.LUT(labels, np.array(ranks).astype(np.uint8))

@@ -50,9 +50,7 @@ class Gallery:
         self._kept: list[ScoredCase] = []  # from the worst to the best
 
     def consider(self, row: ImageScores, case: Case, partition: Partition | None) -> None:
-        if len(self._kept) == 2 * SHOWN and _rank(self._kept[SHOWN - 1].row) < _rank(row) < _rank(
-            self._kept[SHOWN].row
-        ):
+        if len(self._kept) == 2 * SHOWN and self._kept[SHOWN - 1].row.lead <= row.lead <= self._kept[SHOWN].row.lead:
             return
         self._kept.append(_shown(row, case, partition))
         self._kept.sort(key=lambda seen: _rank(seen.row))

@@ -43,7 +43,7 @@ def test_a_region_keeps_its_label_all_over_a_large_grid():
 
 
 def test_tiles_join_without_seams(monkeypatch):
-    def brightness(picture, device):
+    def brightness(picture, device, view=None):
         coarse, fine = (torch.from_numpy(squash(picture, side)).float().movedim(2, 0) for side in (32, 32 * FINE))
         return CellFeatures(coarse, coarse, coarse, coarse, fine)
 
