@@ -21,9 +21,6 @@ ValShare = Annotated[
         help="Split anew into train and val, with this share of the scenes in val. [default: the mined splits]"
     ),
 ]
-MinScore = Annotated[
-    float | None, typer.Option(help="Leave out samples that score less, unless a review accepted them.")
-]
 Duplicates = Annotated[
     Literal["error", "drop", "keep"],
     typer.Option(help="For a photo in two splits: stop, drop it from training, or keep it if only nearly alike."),
@@ -37,7 +34,7 @@ def export_hf(
     skip_pending: o.SkipPending = False,
     exclude_tag: o.ExcludeTag = None,
     val_share: ValShare = None,
-    min_score: MinScore = None,
+    min_score: o.MinScore = None,
     duplicates: Duplicates = "error",
     push: Annotated[str | None, typer.Option(metavar="REPO", help="Upload to this Hub repo, privately.")] = None,
     public: Annotated[bool, typer.Option("--public", help="Let REPO be public, and make a new one so.")] = False,
@@ -69,7 +66,7 @@ def export(
     skip_pending: o.SkipPending = False,
     exclude_tag: o.ExcludeTag = None,
     val_share: ValShare = None,
-    min_score: MinScore = None,
+    min_score: o.MinScore = None,
     duplicates: Duplicates = "error",
     as_json: Json = False,
 ) -> None:

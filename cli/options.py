@@ -37,6 +37,9 @@ Timeout = Annotated[float, typer.Option(help="Claude: seconds to wait for one ca
 
 SkipPending = Annotated[bool, typer.Option("--skip-pending", help="Leave out samples that have no descriptions yet.")]
 ExcludeTag = Annotated[list[str] | None, typer.Option(help="Leave out samples with this tag; repeat it for several.")]
+MinScore = Annotated[
+    float | None, typer.Option(help="Leave out samples that score less, unless a review accepted them.")
+]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:1 or mps. [default: a GPU if there is one]")]
 Photos = Annotated[list[Path], typer.Argument(metavar="PHOTO_OR_FOLDER...", help="Folders are read at any depth.")]
 Setting = Annotated[

@@ -52,13 +52,14 @@ class TrainingData:
         skip_pending: bool,
         tags: Collection[str],
         with_language: bool = True,
+        min_score: float | None = None,
     ) -> None:
         """Take in runs and exports. `held_out` and `validation` are shares of the scenes.
 
         A language model needs descriptions, and writes a few at most.
         """
         examples: dict[tuple[str, str], Example] = {}
-        for samples in self._sources(folders, skip_pending, tags, with_language):
+        for samples in self._sources(folders, skip_pending, tags, with_language, min_score):
             for sample in samples:
                 if scene_rank(sample.base_id) < held_out:
                     self.left_out["held out"] += 1
@@ -112,26 +113,30 @@ class TrainingData:
             ) from None
 
     def _sources(
-        self, folders: Sequence[Path], skip_pending: bool, tags: Collection[str], need_descriptions: bool
+        self,
+        folders: Sequence[Path],
+        skip_pending: bool,
+        tags: Collection[str],
+        need_descriptions: bool,
+        min_score: float | None,
     ) -> Iterator[Iterator[Sample]]:
         """The runs are selected together, so that a drop in one takes the scene's variants out of the others."""
         runs = [Run(folder) for folder in folders if not (folder / EXPORT_INFO).is_file()]
-        selections = iter(select_together(runs, skip_pending, tags, need_descriptions))
+        selections = iter(select_together(runs, skip_pending, tags, need_descriptions, min_score))
         for folder in folders:
             if (folder / EXPORT_INFO).is_file():
-                yield self._exported(Export(folder), skip_pending, tags, need_descriptions)
+                if tags or min_score:
+                    option = "--exclude-tag" if tags else "--min-score"
+                    raise DetectureError(f"{folder} is an export. Give {option} to `export-hf`, or train on the run.")
+                yield self._exported(Export(folder), skip_pending, need_descriptions)
             else:
                 selection = next(selections)
                 self.runs.append(selection.run.info)
                 self.left_out.update(selection.left_out)
                 yield selection.samples()
 
-    def _exported(
-        self, export: Export, skip_pending: bool, tags: Collection[str], need_descriptions: bool
-    ) -> Iterator[Sample]:
+    def _exported(self, export: Export, skip_pending: bool, need_descriptions: bool) -> Iterator[Sample]:
         """An export that has a training split keeps its other splits for testing."""
-        if tags:
-            raise DetectureError(f"{export.path} is an export. Give --exclude-tag to `export-hf`, or train on the run.")
         self.runs += export.info.runs
         split = "train" if "train" in export.info.splits else None
         if split and (others := sum(export.info.splits.values()) - export.info.splits[split]):

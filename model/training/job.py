@@ -75,6 +75,7 @@ def train(
     released_weighting: bool = False,
     skip_pending: bool = False,
     exclude_tags: Collection[str] = (),
+    min_score: float | None = None,
     vlm: str | Path | None = None,
     sam: str | Path | None = None,
     dino: str | Path | None = None,
@@ -116,7 +117,8 @@ def train(
 
     with plain_full_gpu(GPU_ADVICE), cores_left_to_torch(), TrainingData() as data, ExitStack() as stack:
         folders = [Path(run).expanduser() for run in runs]
-        data.read(folders, settings.validation, settings.held_out, skip_pending, exclude_tags, not plan.is_quick)
+        shares = settings.validation, settings.held_out
+        data.read(folders, *shares, skip_pending, exclude_tags, not plan.is_quick, min_score)
         data.train_on(set(plan.start.info.train_base_ids) if plan.start else ())
         plan = plan if epochs else replace(plan, settings=long_enough(settings, len(data.train)))
         schedule = Schedule(plan.settings, len(data.train))
