@@ -8,7 +8,7 @@ from typing import TypeVar
 T = TypeVar("T")
 THREADS = 8
 WATCHED = 8  # items, after each of which many the clocks are compared
-IDLE = 0.1  # the share of the time from which waiting is worth the threads
+IDLE = 0.15  # the share of the time so far from which waiting is worth the threads
 
 
 def with_read_ahead(items: Sequence[T], fetch: Callable[[T], None]) -> Iterator[T]:
@@ -16,8 +16,8 @@ def with_read_ahead(items: Sequence[T], fetch: Callable[[T], None]) -> Iterator[
 
     Files that are cached already cost no more than a look at the clocks.
     """
+    began, worked = time.perf_counter(), time.thread_time()
     for start in range(0, len(items), WATCHED):
-        began, worked = time.perf_counter(), time.thread_time()
         yield from items[start : start + WATCHED]
         if time.thread_time() - worked < (1 - IDLE) * (time.perf_counter() - began):
             yield from _fetched(items[start + WATCHED :], fetch)
