@@ -10,8 +10,9 @@ from torch.nn.functional import logsigmoid, pad
 from .pieces import Pieces
 
 SHARPNESS, RIVALS_SHARPNESS = 2.0, 1.17  # of a piece's fit with a text and a rival, in units of the rivals' spread
-DUSTBIN = -4.2  # its score, where one text is asked for and only rivals that are unlike it fit
+DUSTBIN = -3.0  # its score, where one text is asked for and only rivals that are unlike it fit
 BY_STRANGERS = 1.5  # how much the dustbin's score follows the share of those rivals
+BY_COUNT, MANY = 1.75, 4  # the more textures are found, up to so many, the less of a photo is none of them
 UNLIKE = 0.23  # a rival is no other word for a text, if their cosine is below this share of the nearest rival's
 PRESENCE = 1.5  # the higher, the less it takes for a text to count as found
 FIRST_PULL, SECOND_PULL = 6.0, 18.0  # of a piece's neighbours, before and after absent texts are ruled out
@@ -45,8 +46,11 @@ def _contest(pieces: Pieces, texts: Tensor, rivals: Tensor, penalties: Tensor) -
     cosines = rivals @ texts.T
     likeness = (cosines / cosines.amax(0).clamp(min=0.1)).amax(1, keepdim=True)  # a long text is far from every rival
     strangers = torch.sigmoid(16 * (UNLIKE - likeness))
-    # The more textures are asked for, the less of a photo is likely to be none of them.
-    dustbin = DUSTBIN + BY_STRANGERS * (rival_fits.softmax(1) @ strangers + 1e-6).log() - 0.6 * math.log(len(texts))
+    dustbin = (
+        DUSTBIN
+        + BY_STRANGERS * (rival_fits.softmax(1) @ strangers + 1e-6).log()
+        - BY_COUNT * math.log(min(len(texts), MANY))
+    )
     scores = torch.cat([dustbin, fits], 1)
     leads = scores.softmax(1).logit(1e-4)[:, 1:]
     shares = _pulled(scores, scores.softmax(1), pieces, FIRST_PULL)

@@ -12,7 +12,7 @@ from detecture.model.clustering.splitting import MOST_REGIONS
 from detecture.model.networks.edges import Edges
 from detecture.model.networks.patches import CELLS
 
-from .head import QuickHead, Reading
+from .head import CellReading, QuickHead
 
 BY_NAMES = 0.3  # of the chance that two cells belong together, this much is the chance that they have one name
 DUSTBIN_WEIGHT = 0.5  # a region loses more by a hole than it gains by a clean edge
@@ -22,7 +22,7 @@ LEAST_REGION = 0.05, 0.02, 0.004
 DETAIL_FOR_A_COUNT = 0.8  # regions that do not part even at this detail are one to the head
 
 
-def regions(head: QuickHead, reading: Reading, photo: np.ndarray, k: int | None, detail: float) -> Tensor | None:
+def regions(head: QuickHead, reading: CellReading, photo: np.ndarray, k: int | None, detail: float) -> Tensor | None:
     """(1 + K, 128, 128) scores, the dustbin's first, whose winners meet on the edges of the (H, W, 3) photo.
 
     None if the head cannot tell `k` regions apart.
@@ -40,7 +40,7 @@ def regions(head: QuickHead, reading: Reading, photo: np.ndarray, k: int | None,
     return None if k and scores.max(0).indices.unique().count_nonzero() < k else scores
 
 
-def chances_of(head: QuickHead, reading: Reading) -> Tensor:
+def chances_of(head: QuickHead, reading: CellReading) -> Tensor:
     """(N, N): that two cells lie in one region."""
     chances, names = head.affinities(reading.kin).sigmoid(), head.name_logits(reading.meaning).softmax(1)
     return torch.lerp(chances, names @ names.T, BY_NAMES) if names.shape[1] > 1 else chances

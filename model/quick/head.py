@@ -13,7 +13,7 @@ from .memory import FEATURES, TEXT_WIDTH, Memory
 WIDTH, EMBEDDING = 128, 64
 
 
-class Reading(NamedTuple):
+class CellReading(NamedTuple):
     """What the head makes of each cell."""
 
     kin: Tensor  # (N, EMBEDDING), of unit length: cells of one region lie close
@@ -32,7 +32,7 @@ class QuickHead(nn.Module):
         """All that a checkpoint holds. A name starts with its group."""
         return dict(self.named_parameters())
 
-    def forward(self, features: Tensor, kept: Tensor | float = 1.0) -> Reading:
+    def forward(self, features: Tensor, kept: Tensor | float = 1.0) -> CellReading:
         """For (CELLS², FEATURES) features. In training, `kept` is (FEATURES,) and drops some of them."""
         return self.head(features, self.memory.mean, kept / self.memory.deviation)
 
@@ -62,11 +62,11 @@ class CellReader(nn.Module):
         self.last, self.kin, self.dustbin = nn.LayerNorm(WIDTH), nn.Linear(WIDTH, EMBEDDING), nn.Linear(WIDTH, 1)
         self.slope, self.offset = nn.Parameter(torch.tensor(8.0)), nn.Parameter(torch.tensor(-4.0))
 
-    def forward(self, features: Tensor, mean: Tensor, scale: Tensor) -> Reading:
+    def forward(self, features: Tensor, mean: Tensor, scale: Tensor) -> CellReading:
         weight = self.narrow.weight * scale  # scaling the weights is cheaper than scaling every cell
         cells = ((features @ weight.T).float() - weight @ mean + self.narrow.bias).view(CELLS, CELLS, WIDTH)
         cells = gelu(cells + self.heights)
         seen = self.norm(cells)
         cells = cells + self.near(seen[None].movedim(3, 1))[0].movedim(0, 2) + self.whole(seen.mean((0, 1)))
         cells = self.last(cells + self.mix(cells)).flatten(0, 1)
-        return Reading(normalize(self.kin(cells).float()), self.dustbin(cells)[:, 0].float(), cells)
+        return CellReading(normalize(self.kin(cells).float()), self.dustbin(cells)[:, 0].float(), cells)

@@ -22,7 +22,7 @@ from detecture.model.networks.sentences import embed_sentences
 from detecture.model.partition import Partition
 
 from .grouping import chances_of, regions
-from .head import QuickHead, Reading
+from .head import CellReading, QuickHead
 from .memory import cell_features
 
 BY_LIFT, MOST_LIFT = 1.5, 6.0
@@ -66,7 +66,7 @@ class Quick(Asking):
         pieces = pieces._replace(neighbours=normalize(pieces.neighbours * together**3, p=1))
         return pieces, partial(self._hints, reading) if self.head.memory.counts.any() else None
 
-    def _hints(self, reading: Reading, texts: Sequence[str]) -> Tensor:
+    def _hints(self, reading: CellReading, texts: Sequence[str]) -> Tensor:
         """(CELLS², K), as far as each text is familiar."""
         vectors = torch.from_numpy(embed_sentences(texts, self.device)).to(self.device)
         familiarity, shares = self.head.memory.nearest_names(vectors)
@@ -76,6 +76,6 @@ class Quick(Asking):
         chances = (lift.exp() * shares).clamp(max=1)
         return (familiarity * (BY_LIFT * lift.clamp(-MOST_LIFT, MOST_LIFT) + BY_CERTAINTY * chances**4)).cpu()
 
-    def _read(self, view: DinoView) -> Reading | None:
+    def _read(self, view: DinoView) -> CellReading | None:
         features = cell_features(view)
         return self.head(features.float()) if self.head.memory.is_familiar(features) else None

@@ -18,7 +18,7 @@ from detecture.model.networks.device import fast_dtype
 from detecture.model.networks.loading import DINO
 from detecture.model.networks.patches import CELLS, dino_view
 from detecture.model.networks.sentences import embed_sentences
-from detecture.model.quick.head import QuickHead, Reading
+from detecture.model.quick.head import CellReading, QuickHead
 from detecture.model.quick.memory import EXAMPLE_CELLS, FEATURES, TEXT_WIDTH, cell_features
 from detecture.schemas import Region, Sample
 
@@ -115,7 +115,7 @@ def _texts(region: Region) -> list[str]:
     return [read_request(text).look for text in (name, look) if text]
 
 
-def _given_regions(reading: Reading, shares: Tensor) -> Tensor:
+def _given_regions(reading: CellReading, shares: Tensor) -> Tensor:
     """(1 + K, CELLS, CELLS) logits, with each region's true mean as its query."""
     lanes = (10 * normalize(shares[:, 1:].T @ reading.kin) @ reading.kin.T).log_softmax(0)
     return torch.cat([reading.dustbin[None], lanes]).view(-1, CELLS, CELLS)

@@ -4,6 +4,7 @@ import torch
 from skimage import data as pictures
 from transformers import PreTrainedTokenizerFast, SiglipTextModel
 
+from detecture.model import load_method, segment
 from detecture.model.asking.method import Asking
 from detecture.model.asking.words import reference, rival_prompts
 from detecture.model.networks.loading import SIGLIP, pretrained, unit
@@ -25,6 +26,12 @@ def test_textures_keep_their_labels_and_the_rest_goes_to_the_dustbin():
     assert not absent.labels.any() and not absent.regions
     assert quarters(placed) == [[0, 0], [2, 1]]
     assert Asking().find(np.zeros((1, 7, 3), np.uint8), ["fur"]).labels.shape == (1, 7)
+
+
+def test_clean_steel_has_no_rust(data):
+    method = load_method(textures=["rust"])
+    for name in sorted((data / "steel/examples/images").iterdir())[3:7]:
+        assert not segment(name, method=method).regions, name
 
 
 def test_the_shipped_rivals_and_the_text_tower_agree_with_the_library():

@@ -77,7 +77,7 @@ def test_a_folder_of_other_textures_is_left_as_it_is():
         ("", 0, "1        rust (not found)\n  2  100%  sand (confidence 0.75)"),
         ("--texture Sand", 1, "given twice"),
         ("--k 3", 1, "Leave out --k"),
-        ("--detail 0.8", 1, "takes neither --texture"),
+        ("--detail 0.8", 1, "not with --texture"),
     ],
 )
 def test_the_command_needs_no_checkpoint(monkeypatch, more, status, said):

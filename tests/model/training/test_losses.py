@@ -6,8 +6,8 @@ import torch
 from detecture.model.checkpoints.presets import architecture_of
 from detecture.model.grounded.loading import load_network
 from detecture.model.training.cache import FeatureCache
+from detecture.model.training.grounded import GroundedObjective
 from detecture.model.training.losses import mask_losses, shifted_zero
-from detecture.model.training.objective import Objective
 from detecture.model.training.settings import DEFAULTS, Schedule
 from detecture.schemas import Run
 
@@ -28,7 +28,9 @@ def test_mask_losses_on_a_worked_example():
 def test_the_loss_weights_are_the_papers_and_the_cache_changes_nothing(tiny_models, few_scenes, tmp_path):
     network = load_network(architecture_of("paper", **tiny_models), torch.device("cpu"))
     settings, sample = DEFAULTS["paper"].replace(label_side=64), next(Run(few_scenes).samples())
-    plain, cached = (Objective(network, settings, FeatureCache(tmp_path / str(size), size)) for size in (0, 1e8))
+    plain, cached = (
+        GroundedObjective(network, settings, FeatureCache(tmp_path / str(size), size)) for size in (0, 1e8)
+    )
     losses = plain(sample, stage=2).losses
     torch.testing.assert_close(losses["loss"], losses["cross_entropy"] + 3 * losses["dice"] + 0.1 * losses["language"])
 
