@@ -34,10 +34,10 @@ def test_the_loss_weights_are_the_papers_and_the_cache_changes_nothing(tiny_mode
     losses = plain(sample, stage=2).losses
     torch.testing.assert_close(losses["loss"], losses["cross_entropy"] + 3 * losses["dice"] + 0.1 * losses["language"])
 
-    expected = plain(sample, stage=1).logits
+    expected = plain(sample, stage=1).logits()
     cached(sample, stage=1)
     network.language_model.look = network.language_model.states = network.decoder.encode = None
-    assert torch.equal(cached(sample, stage=1).logits, expected) and not list((tmp_path / "0").iterdir())
+    assert torch.equal(cached(sample, stage=1).logits(), expected) and not list((tmp_path / "0").iterdir())
 
 
 def test_the_cache_keeps_to_its_budget(tmp_path):
