@@ -38,7 +38,7 @@ class File(NamedTuple):
             raise OSError(f"cannot be unpacked: {error}") from None
 
     def fetch(self) -> None:
-        """Bring both ends into the system's cache: all of a mask, and what `read_header` needs of a photo."""
+        """Bring both ends into the system's cache: all of a small mask, and what `read_header` needs of a photo."""
         if not self.zipped:
             with suppress(OSError), open(f"{self.root}/{self.name}", "rb", buffering=0) as file:
                 if len(file.read(FETCHED_BYTES)) == FETCHED_BYTES:

@@ -62,10 +62,10 @@ class Edges:
         return [padded[:, margin + y :, margin + x :][:, :height, :width] for y, x in self.steps]
 
 
-def fitted(shares: Tensor, photo: np.ndarray) -> Tensor:
+def fitted(shares: Tensor, photo: np.ndarray, by_colour: float = 0.5, rounds: int = 8) -> Tensor:
     """(K, h, w) shares of each pixel -> (K, 128, 128) scores whose winners meet on the edges of the (H, W, 3) photo."""
     edges = Edges(photo, (128, 128), (1, 2, 4, 8))
-    return edges.spread(edges.with_colours(shares, 0.5), 8)
+    return edges.spread(edges.with_colours(shares, by_colour), rounds)
 
 
 def sharpened(scores: Tensor, photo: np.ndarray) -> Tensor:

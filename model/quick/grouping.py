@@ -9,7 +9,7 @@ from torch.nn.functional import normalize
 
 from detecture.model.clustering.pieces import cut
 from detecture.model.clustering.splitting import MOST_REGIONS
-from detecture.model.networks.edges import Edges
+from detecture.model.networks.edges import fitted
 from detecture.model.networks.patches import CELLS
 
 from .head import CellReading, QuickHead
@@ -35,8 +35,7 @@ def regions(head: QuickHead, reading: CellReading, photo: np.ndarray, k: int | N
         members = cut(kin @ kin.T, k)
     shares = normalize((normalize(members, p=1) @ chances[inside]) ** 2, p=1, dim=0) * (1 - dustbin)
     shares = normalize(torch.cat([DUSTBIN_WEIGHT * dustbin[None], shares]), p=1, dim=0)
-    edges = Edges(photo, (128, 128), (1, 2, 4, 8))
-    scores = edges.spread(edges.with_colours(shares.view(-1, CELLS, CELLS), 0.3), 3)
+    scores = fitted(shares.view(-1, CELLS, CELLS), photo, by_colour=0.3, rounds=3)
     return None if k and scores.max(0).indices.unique().count_nonzero() < k else scores
 
 

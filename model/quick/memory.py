@@ -10,7 +10,7 @@ LAYER_WIDTH = TEXT_WIDTH = 384  # of DINOv2-small, and of MiniLM
 FEATURES = 3 * LAYER_WIDTH
 EXAMPLE_CELLS, NAMES = 2048, 256
 FAMILIAR_PHOTO = 0.47  # the mean cosine of its cells with their nearest examples; ADE20K has 0.57, and textures 0.37
-NEW_TEXT, KNOWN_TEXT = 0.45, 0.7  # cosines of a text with its nearest name
+NEW_TEXT, KNOWN_TEXT, SAME_NAME = 0.45, 0.7, 0.999  # cosines of a text with its nearest name
 
 
 def cell_features(view: DinoView) -> Tensor:
@@ -42,7 +42,7 @@ class Memory(nn.Module):
         cells = torch.cat([cells, earlier])[:EXAMPLE_CELLS]
         self.cells[: len(cells)] = cells
 
-        same = names @ self.names.T > 0.999
+        same = names @ self.names.T > SAME_NAME
         counts = torch.cat([self.counts + counts @ same.float(), counts * ~same.any(1)])
         commonest = counts.argsort(descending=True, stable=True)[:NAMES]
         self.names.copy_(torch.cat([self.names, names])[commonest])

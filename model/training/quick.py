@@ -6,27 +6,28 @@ import numpy as np
 import torch
 from accelerate import PartialState
 from torch import Tensor, nn
-from torch.nn.functional import avg_pool2d, binary_cross_entropy_with_logits, normalize
+from torch.nn.functional import binary_cross_entropy_with_logits, normalize
 
 from detecture.miner.imaging.masks import decode_mask, resize_labels
 from detecture.miner.imaging.photos import decode_photo
 from detecture.miner.kinds import plain_name
 from detecture.miner.support.progress import progress
 from detecture.model.asking.places import read_request
-from detecture.model.clustering.outlines import masks_of
+from detecture.model.clustering.features import FINE
+from detecture.model.clustering.outlines import in_each_cell, masks_of
 from detecture.model.networks.device import fast_dtype
 from detecture.model.networks.loading import DINO
 from detecture.model.networks.patches import CELLS, dino_view
 from detecture.model.networks.sentences import embed_sentences
 from detecture.model.quick.head import CellReading, QuickHead
-from detecture.model.quick.memory import EXAMPLE_CELLS, FEATURES, TEXT_WIDTH, cell_features
+from detecture.model.quick.memory import EXAMPLE_CELLS, FEATURES, SAME_NAME, TEXT_WIDTH, cell_features
 from detecture.schemas import Region, Sample
 
 from .cache import FeatureCache
 from .data import TrainingData
 from .objective import SampleLosses
 
-LABEL_SIDE = 4 * CELLS
+LABEL_SIDE = FINE * CELLS
 DRAWN = 256  # cells of a sample, whose pairs and words are scored
 DROPOUT = 0.15  # of the features
 WORDS_WEIGHT = 0.5
@@ -55,7 +56,7 @@ class QuickObjective:
         kept = (torch.rand(FEATURES, generator=dropout) >= DROPOUT).to(self.device) / (1 - DROPOUT) if dropout else 1.0
         reading = self.head(self._features(sample).to(fast_dtype(self.device)), kept)
         labels = resize_labels(decode_mask(sample.label_map), (LABEL_SIDE, LABEL_SIDE))
-        shares = avg_pool2d(masks_of(torch.tensor(labels), 1 + len(sample.regions)), 4).flatten(1).T  # (N, 1 + K)
+        shares = in_each_cell(masks_of(torch.tensor(labels), 1 + len(sample.regions))).T  # (N, 1 + K)
 
         weights = shares[:, 1:] @ (shares[:, 1:].sum(0) + 1) ** -0.5  # small regions count for more than their area
         drawn = torch.multinomial(weights + 1e-9, DRAWN, replacement=True, generator=random)
@@ -78,7 +79,7 @@ class QuickObjective:
         names = torch.stack([self.vectors[own[0]] for own in texts]).to(self.device)
         said = torch.stack([self.vectors[own[-long]] for own, long in zip(texts, described, strict=True)])
         known, shares = self.head.memory.known_names()
-        same = names @ known.T > 0.999  # (K, known names)
+        same = names @ known.T > SAME_NAME  # (K, known names)
         own_shares = (same.float() @ shares).clamp(min=float(shares.min()) if len(shares) else 1)
         own = self.head.fits(meaning, said.to(self.device)) + own_shares.log()
         logits = torch.cat([own, self.head.name_logits(meaning)[:, ~same.any(0)]], 1)
