@@ -9,6 +9,7 @@ from typing import Any
 
 from detecture.miner.annotators.base import Annotator, Save
 from detecture.miner.annotators.choice import AnnotatorRequest
+from detecture.miner.annotators.claude.account import share_answers
 from detecture.miner.annotators.claude.options import ClaudeOptions
 from detecture.miner.annotators.loop import AnnotationStopped, Described, describe
 from detecture.miner.support.progress import progress, say
@@ -82,6 +83,7 @@ def _describe_missing(run: Run, request: AnnotatorRequest, replace: bool) -> Ann
     except DetectureError as stop:
         done = Described(stopped=str(stop))
     if not request.dry_run:
+        share_answers(run.home)
         run.annotations.compact()
         if done.stopped and not done.began:  # a failed start must not steer the next command
             run.update(annotator=before.annotator, annotator_model=before.annotator_model)

@@ -16,6 +16,7 @@ from .budget import BUDGET, LEDGER, Survey, survey
 from .ledger import Ledger
 from .options import dollars
 from .records import UNUSED, Budget
+from .store import AnswerCache
 
 HEADROOM = 0.25  # dollars that the budget file runs ahead, which spares writing it for each call
 
@@ -106,6 +107,18 @@ class Account:
             if renew and self._found:
                 ledger.carry_over(self.before)
             yield ledger
+
+
+def share_answers(folder: Path) -> None:
+    """Copy to the cache what it had no room for. No job does so, if the one that stopped left nothing to describe."""
+    if (folder / LEDGER).exists():
+        # They stay in the ledger, and a job that needs either store names its fault.
+        with (
+            suppress(DetectureError, OSError, ValueError),
+            closing(Ledger.copy_of(folder / LEDGER)) as ledger,
+            closing(AnswerCache()) as answers,
+        ):
+            ledger.hand_over(answers)
 
 
 @cache

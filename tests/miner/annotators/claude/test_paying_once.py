@@ -63,11 +63,12 @@ def test_two_runs_at_once_buy_each_answer_once(run, second, claude, batch):
 
 
 @both_ways
-def test_a_full_cache_loses_no_answer(run, second, claude, monkeypatch, batch):
+@pytest.mark.parametrize("room", [2, 7], ids=["early", "at the last answer"])
+def test_a_full_cache_loses_no_answer(run, second, claude, monkeypatch, batch, room):
     with monkeypatch.context() as patch, pytest.raises(AnnotationStopped, match="disk is full") as stop:
-        fail_while(patch, AnswerCache, "put", lambda: len(claude.asked) > 2)
+        fail_while(patch, AnswerCache, "put", lambda: len(claude.asked) > room)
         describe(run, batch=batch)
-    assert stop.value.report.described == len(claude.asked) > 2
+    assert stop.value.report.described == len(claude.asked) > room
     assert (describe(run).pending, describe(second).pending, len(claude.asked)) == (0, 0, 8)
 
 
