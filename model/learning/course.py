@@ -1,6 +1,8 @@
 """From examples to a network: learn from most of them, score on the rest, and then learn from all."""
 
+import time
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -19,6 +21,7 @@ from .windows import Crops, Window, cut_windows
 
 STEPS_A_WINDOW, MOST_WINDOWS = 8, 300
 SCORED_AT = 0.5  # the share of the steps after which the examples that were set aside are scored, and join
+SAVE_SECONDS = 20  # the most steps that a kill can lose
 
 
 def window_count(steps: int) -> int:
@@ -31,9 +34,10 @@ def take_course(
     classes: Sequence[LearntClass],
     steps: int,
     seed: int,
+    state: Path,
     device: torch.device,
 ) -> tuple[PixelNetwork, list[Trial]]:
-    """The network, and what it made of the portions `aside` before it had seen their labels."""
+    """The network, and what it made of the portions `aside` before it had seen their labels. It resumes at `state`."""
     rng = np.random.default_rng(seed)
     worth = np.array([0, *(one.pixels**-0.5 for one in classes)])  # of a pixel: a rare class is shown more often
     counts = _window_counts([*first, *aside], classes, window_count(steps))
@@ -49,14 +53,28 @@ def take_course(
     if not early:
         raise DetectureError("Too few pixels are labelled to learn from. Paint a few strokes of each class.")
 
-    with torch.random.fork_rng([]), progress("Learning", steps) as advance:
-        torch.manual_seed(seed)
-        fitting, before = Fitting(len(classes), steps, device), round(SCORED_AT * steps)
-        fitting.run(Crops(early, worth, rng), before, advance)
-        halfway = rebalanced(fitting.result, early, device)
-        trials = [Trial(photo, truth, labelled(photo, halfway, device).places) for photo, truth in tests]
-        fitting.run(Crops(early + late, worth, rng), steps - before, advance)
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(seed)
+        fitting = Fitting(len(classes), steps, rng, device)
+        _fit(fitting, Crops(early, worth, rng), Crops(early + late, worth, rng), steps, state)
+    halfway = rebalanced(fitting.halfway, early, device)
+    trials = [Trial(photo, truth, labelled(photo, halfway, device).places) for photo, truth in tests]
     return rebalanced(fitting.result, early + late, device), trials
+
+
+def _fit(fitting: Fitting, early: Crops, every: Crops, steps: int, state: Path) -> None:
+    if state.exists():
+        fitting.restore(state)
+    before, saved = round(SCORED_AT * steps), time.monotonic()
+    with progress("Learning", steps, fitting.done) as advance:
+        while fitting.done < steps:
+            fitting.step(early if fitting.done < before else every)
+            advance(1)
+            if fitting.done == before:
+                fitting.halfway.load_state_dict(fitting.result.state_dict())
+            if fitting.done == steps or time.monotonic() - saved > SAVE_SECONDS:
+                fitting.save(state)
+                saved = time.monotonic()
 
 
 def _window_counts(portions: Sequence[Portion], classes: Sequence[LearntClass], total: int) -> list[int]:

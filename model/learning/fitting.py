@@ -1,14 +1,20 @@
-"""Steps of gradient descent on crops."""
+"""Steps of gradient descent on crops, and the state from which they resume."""
 
-from collections.abc import Callable
-from typing import cast
+import io
+from copy import deepcopy
+from pathlib import Path
+from typing import Any, cast
+from zipfile import BadZipFile, ZipFile
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from detecture.model.networks.device import fast_dtype
+from detecture.schemas import DetectureError
+from detecture.schemas.files import write_file
 
 from .network import PixelNetwork
 from .windows import Crops
@@ -20,8 +26,11 @@ WARM_UP, COOL_DOWN = 0.03, 0.4  # shares of the steps
 
 
 class Fitting:
-    def __init__(self, classes: int, steps: int, device: torch.device) -> None:
-        self.network, self.device = PixelNetwork(classes).to(device), device
+    """All chance comes from `rng` and from torch's generator on the CPU, so their states are saved too."""
+
+    def __init__(self, classes: int, steps: int, rng: np.random.Generator, device: torch.device) -> None:
+        self.network, self.rng, self.device, self.done = PixelNetwork(classes).to(device), rng, device, 0
+        self.halfway = deepcopy(self.network).eval()  # the result before it saw the examples that were set aside
         # The mean of the last steps' weights is a good network at any time, even before the rate has cooled down.
         forgetting = get_ema_multi_avg_fn(max(0, 1 - 25 / steps))
         self.mean = AveragedModel(self.network, multi_avg_fn=forgetting, use_buffers=True).eval()
@@ -42,14 +51,10 @@ class Fitting:
     def result(self) -> PixelNetwork:
         return cast(PixelNetwork, self.mean.module)
 
-    def run(self, crops: Crops, steps: int, advance: Callable[[int], None]) -> None:
-        for _ in range(steps):
-            self.step(crops)
-            advance(1)
-
     def step(self, crops: Crops) -> None:
-        pixels, features, labels = (part.to(self.device) for part in crops.batch(BATCH))
+        pixels, features, labels = crops.batch(BATCH)
         features = features * functional.dropout(torch.ones_like(features[:, :1, :1]), DROPPED)
+        pixels, features, labels = (part.to(self.device) for part in (pixels, features, labels))
         with fast_precision(self.device):
             logits = self.network(pixels, self.network.narrow(features.to(fast_dtype(self.device))))
         loss_of(logits.float(), labels).backward()
@@ -58,6 +63,27 @@ class Fitting:
             optimiser.zero_grad()
             schedule.step()
         self.mean.update_parameters(self.network)
+        self.done += 1
+
+    def save(self, path: Path) -> None:
+        parts, content = [part.state_dict() for part in self._parts()], io.BytesIO()
+        torch.save((self.done, self.rng.bit_generator.state, torch.get_rng_state(), parts), content)
+        write_file(path, content.getvalue())
+
+    def restore(self, path: Path) -> None:
+        try:
+            with ZipFile(path) as archive:  # torch writes checksums, but does not read them
+                if archive.testzip():
+                    raise BadZipFile
+        except BadZipFile:
+            raise DetectureError(f"{path} is damaged. Delete it to learn again from the start.") from None
+        self.done, self.rng.bit_generator.state, chance, parts = torch.load(path, "cpu", weights_only=True)
+        torch.set_rng_state(chance)
+        for part, state in zip(self._parts(), parts, strict=True):
+            part.load_state_dict(state)
+
+    def _parts(self) -> list[Any]:
+        return [self.network, self.mean, self.halfway, *self.optimisers, *self.schedules]
 
 
 def fast_precision(device: torch.device) -> torch.autocast:

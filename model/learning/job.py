@@ -29,6 +29,7 @@ from .examples import Examples
 from .mistakes import class_ious, draw_mistakes
 
 FEWEST_READ = 32  # examples, however few the steps are
+STATE = "state.pt"
 
 
 @dataclass
@@ -66,7 +67,7 @@ def learn(
 ) -> LearnReport:
     """Learn a corpus's classes from its masks, for `load_method(out)`. The source and its options are those of `mine`.
 
-    Void and unlabelled pixels are ignored. A picture that cannot be read is listed in the report.
+    Void and unlabelled pixels are ignored. The report lists pictures that cannot be read. The same call resumes.
     """
     started, folder, chosen_device = time.monotonic(), Path(out).expanduser(), pick_device(device)
     if steps < 2 or not 0 <= seed < 2**32:
@@ -100,10 +101,11 @@ def learn(
         if not (learnt_before := has_its_weights(folder / BEST, info)):
             for note in notes:  # now, since they may be a reason to stop
                 say(note)
-            network, trials = take_course(first, aside, learnt, steps, seed, chosen_device)
+            network, trials = take_course(first, aside, learnt, steps, seed, folder / STATE, chosen_device)
             ious = class_ious([(trial.truth, trial.predicted) for trial in trials], len(learnt))
             picture = encode_jpeg(draw_mistakes(trials, learnt, ious), 90)
             info = write_learnt(folder, wanted.replace(ious=ious), network, picture)
+        (folder / STATE).unlink(missing_ok=True)
     scored = [iou for iou in info.ious if iou is not None]
     return LearnReport(
         checkpoint=folder / BEST,

@@ -10,6 +10,7 @@ from PIL import Image
 from detecture.miner.sources.files.finding import photos_in
 from detecture.model import learn, load_method
 from detecture.model.learning import checkpoint, course
+from detecture.model.learning.fitting import Fitting
 from detecture.schemas import DetectureError
 from detecture.schemas.files import sole_writer
 from tests.model.fakes import run_detecture
@@ -89,6 +90,32 @@ def test_a_full_disk_leaves_no_checkpoint_and_the_same_command_makes_the_same_on
     with pytest.raises(DetectureError, match="has not finished"):
         load_method("out")
     assert files_in(learn(root, out="out", steps=2).checkpoint) == files_in(learn(root, out="new", steps=2).checkpoint)
+
+
+@pytest.mark.parametrize("stop", [2, 5], ids=["before the scoring", "after it"])
+def test_a_stopped_course_resumes_to_the_same_checkpoint(stop, monkeypatch):
+    root, step, taken = write_corpus("corpus", range(3)), Fitting.step, []
+    whole = learn(root, out="whole", steps=8)
+
+    def stopping_once(fitting, crops):
+        taken.append(fitting.done)
+        if len(taken) == stop + 1:
+            raise KeyboardInterrupt
+        step(fitting, crops)
+
+    monkeypatch.setattr(course, "SAVE_SECONDS", 0)
+    monkeypatch.setattr(Fitting, "step", stopping_once)
+    with pytest.raises(KeyboardInterrupt):
+        learn(root, out="out", steps=8)
+    damaged = Path(shutil.copytree("out", "damaged"), "state.pt")
+    assert learn(root, out="out", steps=8).ious == whole.ious and taken == [*range(stop + 1), *range(stop, 8)]
+    assert files_in(Path("out")) == files_in(Path("whole")) and not Path("out/state.pt").exists()
+
+    content = damaged.read_bytes()
+    for part in (b"", content[: len(content) // 2], content[:500_000] + b"junk" + content[500_004:]):
+        damaged.write_bytes(part)
+        with pytest.raises(DetectureError, match=r"state\.pt is damaged"):
+            learn(root, out="damaged", steps=8)
 
 
 def test_a_second_process_and_a_folder_of_other_files_are_refused():
