@@ -23,16 +23,21 @@ HEAD_WIDTH = 64  # in DINOv2 and SigLIP
 class Tower(nn.Module, ABC):
     """The tensors of a Hub model whose names start with one of `prefixes`, and the layers that are made of them."""
 
-    def __init__(self, name: str, prefixes: Sequence[str], device: torch.device) -> None:
+    EPSILON = 1e-6  # of its layer norms
+
+    def __init__(
+        self, name: str, prefixes: Sequence[str], device: torch.device, dtype: torch.dtype | None = None
+    ) -> None:
         super().__init__()
+        dtype = dtype or fast_dtype(device)
         with safe_open(fetched(name, "model.safetensors"), "pt") as file:
             self.weights = {
-                key.removeprefix(prefix): file.get_tensor(key).to(device, fast_dtype(device))
+                key.removeprefix(prefix): file.get_tensor(key).to(device, dtype)
                 for key, prefix in product(file.keys(), prefixes)
                 if key.startswith(prefix)
             }
         self.places = cache(self._places)
-        self.marker = nn.Parameter(torch.empty(0, device=device, dtype=fast_dtype(device)), False)  # for `normalised`
+        self.marker = nn.Parameter(torch.empty(0, device=device, dtype=dtype), False)  # for `normalised`
 
     @abstractmethod
     def _places(self, height: int, width: int) -> Tensor:
@@ -48,7 +53,7 @@ class Tower(nn.Module, ABC):
         return affine(tokens, weight if weight.ndim == 2 else weight.flatten(1), bias, gelu)
 
     def norm(self, name: str, tokens: Tensor) -> Tensor:
-        return functional.layer_norm(tokens, tokens.shape[-1:], *self.layer(name), eps=1e-6)
+        return functional.layer_norm(tokens, tokens.shape[-1:], *self.layer(name), eps=self.EPSILON)
 
     def patches(self, name: str, pixels: Tensor) -> Tensor:
         """(N, 3, H, W) -> (N, h, w, C)."""

@@ -3,11 +3,12 @@
 import pytest
 import torch
 from skimage import data as pictures
-from transformers import AutoModel, Sam2Model, SiglipVisionModel
+from transformers import AutoModel, AutoTokenizer, Sam2Model, SiglipVisionModel
 
 from detecture.model.networks.encoders import dino, hiera, siglip
-from detecture.model.networks.loading import DINO, SAM2, SIGLIP, frozen
+from detecture.model.networks.loading import DINO, MINILM, SAM2, SIGLIP, frozen, pretrained, unit
 from detecture.model.networks.pixels import IMAGENET, normalised, resized
+from detecture.model.networks.sentences import LONGEST, embed_sentences
 
 CPU = torch.device("cpu")
 
@@ -49,3 +50,11 @@ def test_siglip():
     assert_alike(tower.tokens(batch), tokens)
     assert_alike(tower.each_pooled(tokens[0]), library.head(tokens[0, :, None]))
     assert_alike(tower.pooled(tokens[0], (torch.arange(9) < 4).float()[None]), library.head(tokens[:1, :4]))
+
+
+def test_minilm_whatever_a_sentences_company():
+    sentences = ["Crème brûlée, with a CRACKED top", "sky", "", "rough " * 200, "sky"]
+    library, tokenizer = frozen(AutoModel, MINILM, CPU), pretrained(AutoTokenizer, MINILM)
+    for sentence, ours in zip(sentences, embed_sentences(sentences, CPU), strict=True):
+        inputs = tokenizer(sentence, truncation=True, max_length=LONGEST, return_tensors="pt")
+        torch.testing.assert_close(torch.from_numpy(ours), unit(library(**inputs).last_hidden_state[0].sum(0)))
