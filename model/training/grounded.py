@@ -16,11 +16,11 @@ from .cache import FeatureCache, Tensors
 from .data import texts_of
 from .losses import DICE_WEIGHT, language_loss, mask_losses, shifted_zero
 from .objective import SampleLosses
-from .settings import TrainingSettings
+from .settings import GroundedSettings
 
 
 class GroundedObjective:
-    def __init__(self, network: Network, settings: TrainingSettings, frozen: FeatureCache) -> None:
+    def __init__(self, network: Network, settings: GroundedSettings, frozen: FeatureCache) -> None:
         self.network, self.settings, self.frozen = network, settings, frozen
 
     def trained(self) -> dict[str, nn.Parameter]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import torch
 
@@ -18,7 +18,7 @@ from .cache import FeatureCache
 from .data import TrainingData, base_ids
 from .objective import Objective
 from .quick import QuickObjective
-from .settings import TrainingSettings, settings_of
+from .settings import GroundedSettings, TrainingSettings, settings_of
 
 FOR_LANGUAGE_MODELS = "vlm", "sam", "dino", "stage1_epochs", "stage2_epochs", "released_weighting"
 
@@ -66,7 +66,8 @@ class TrainingPlan:
                 from .grounded import GroundedObjective
 
                 network = load_network(self.architecture, device, training=True)
-                values, objective = network.trained(), partial(GroundedObjective, network, self.settings)
+                settings = cast(GroundedSettings, self.settings)
+                values, objective = network.trained(), partial(GroundedObjective, network, settings)
             else:
                 head = QuickHead().to(device)
                 values, objective = head.trained(), partial(QuickObjective, head, data)

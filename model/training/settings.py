@@ -21,24 +21,17 @@ Rates = dict[Group, Annotated[float, Field(gt=0, le=1)]]
 
 
 class TrainingSettings(Record):
+    """What the loop reads."""
+
     KEEPS_BEST: ClassVar[bool] = True  # of the epochs, by their validation loss
     LEAST_STEPS: ClassVar[int] = 0  # few samples get more epochs, unless the user sets them
 
-    stage1_epochs: int = Field(default=8, ge=0)
-    stage2_epochs: int = Field(default=22, ge=1)  # without stage 2 the model could not write its own descriptions
+    stage1_epochs: int = Field(ge=0)
+    stage2_epochs: int = Field(ge=1)  # without stage 2 a language model could not write its own descriptions
     max_steps: int | None = Field(default=None, ge=1)
-    batch_size: int = Field(default=8, ge=1)  # samples to a step, over all processes
-    rates: Rates = {
-        "bridge": 1e-4,
-        "head": 1e-4,
-        "dustbin": 1e-4,
-        "lora": 1e-6,
-        "seg": 1e-5,
-    }
-    warm_up: float = 1 / 6  # the share of its steps over which a rate rises
-    language_weight: float = LANGUAGE_WEIGHT
-    released_weighting: bool = False
-    label_side: int = 1008  # the masks are compared at this size
+    batch_size: int = Field(ge=1)  # samples to a step, over all processes
+    rates: Rates
+    warm_up: float  # the share of its steps over which a rate rises
     validation: float = Field(default=0.1, ge=0, lt=1)
     held_out: float = Field(default=0, ge=0, lt=1)
     seed: int = Field(default=42, ge=0, lt=1 << 32)
@@ -50,17 +43,27 @@ class QuickSettings(TrainingSettings):
     KEEPS_BEST = False  # the last epoch is kept, so that the validation scenes stay a fair test
     LEAST_STEPS = 700
 
-    stage1_epochs: int = 0
-    stage2_epochs: int = Field(default=4, ge=1)
-    batch_size: int = Field(default=4, ge=1)
-    rates: Rates = {"bridge": 1e-2, "head": 2e-3}
-    warm_up: float = 0.1
+
+class GroundedSettings(TrainingSettings):
+    language_weight: float
+    released_weighting: bool = False
+    label_side: int  # the masks are compared at this size
 
 
 DEFAULTS = {
-    "quick": QuickSettings(),
-    "paper": TrainingSettings(),
-    "compact": TrainingSettings(
+    "quick": QuickSettings(
+        stage1_epochs=0, stage2_epochs=4, batch_size=4, rates={"bridge": 1e-2, "head": 2e-3}, warm_up=0.1
+    ),
+    "paper": GroundedSettings(
+        stage1_epochs=8,
+        stage2_epochs=22,
+        batch_size=8,
+        rates={"bridge": 1e-4, "head": 1e-4, "dustbin": 1e-4, "lora": 1e-6, "seg": 1e-5},
+        warm_up=1 / 6,
+        language_weight=LANGUAGE_WEIGHT,
+        label_side=1008,
+    ),
+    "compact": GroundedSettings(
         stage1_epochs=12,
         stage2_epochs=2,
         batch_size=2,

@@ -166,7 +166,7 @@ def test_a_stopped_training_resumes_to_the_same_result(few_scenes, tiny_models, 
 
 
 def test_two_processes_give_the_same_update_as_one(few_scenes, tiny_models, monkeypatch):
-    monkeypatch.setitem(settings.DEFAULTS, "paper", settings.TrainingSettings())
+    monkeypatch.setitem(settings.DEFAULTS, "paper", settings.DEFAULTS["paper"].replace(label_side=1008))
     options = {"preset": "paper", "stage1_epochs": 1, "stage2_epochs": 2, "validation": 0, **tiny_models}
     train(few_scenes, out="one", rates={"lora": 1e-4}, **options)
     with socket.socket() as free:
