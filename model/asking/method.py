@@ -28,7 +28,7 @@ Hints = Callable[[Sequence[str]], Tensor]  # K texts -> (CELLS², K), which is a
 class Asking:
     """Cuts a photo into pieces, and gives each to the text that fits it best, or to the dustbin."""
 
-    name, revision, most_regions = "asking", "2", 24
+    name, revision, most_regions = "asking", "3", 24
 
     def __init__(self, device: str | None = None) -> None:
         self.device = pick_device(device)

@@ -22,6 +22,15 @@ SIGLIP2 = "google/siglip2-base-patch16-224"
 MODELS = SIGLIP2, SIGLIP
 SIDE = 256  # of the square in which SigLIP 2 sees the photo
 TEMPLATES = "a photo of {}.", "{} texture"
+# Alone, these names mean something else or something narrower to SigLIP, such as the planet or a plant in a pot.
+SENSES = {
+    "earth": ("the ground", "dirt ground", "gravel ground"),
+    "grass": ("grass", "lawn"),
+    "plant": ("plants", "shrubs", "bushes"),
+    "road": ("road", "asphalt road"),
+    "tree": ("trees",),
+    "wall": ("wall", "a wall", "interior wall"),
+}
 WHITENING = 0.2  # how strongly the directions are shrunk along which many rivals vary together
 STORED = Path(__file__).with_name("rivals.npz")
 
@@ -35,8 +44,10 @@ class Reference(NamedTuple):
 
 def text_vectors(looks: Sequence[str], device: torch.device) -> Tensor:
     """K texts -> (K, 2C), of unit length, on the CPU."""
-    prompts = [template.format(look) for look in looks for template in TEMPLATES]
-    return _distinctive(unit(_embedded(prompts, device).unflatten(0, (len(looks), -1)).sum(1)))
+    senses = [SENSES.get(look, (look,)) for look in looks]
+    prompts = [template.format(one) for some in senses for one in some for template in TEMPLATES]
+    embedded = _embedded(prompts, device).split([len(some) * len(TEMPLATES) for some in senses])
+    return _distinctive(unit(torch.stack([some.sum(0) for some in embedded])))
 
 
 @cache

@@ -6,7 +6,7 @@ from transformers import PreTrainedTokenizerFast, SiglipTextModel
 
 from detecture.model import load_method, segment
 from detecture.model.asking.method import Asking
-from detecture.model.asking.words import reference, rival_prompts
+from detecture.model.asking.words import reference, rival_prompts, text_vectors
 from detecture.model.networks.loading import SIGLIP, pretrained, unit
 from detecture.model.networks.texts import embed_texts
 
@@ -26,6 +26,11 @@ def test_textures_keep_their_labels_and_the_rest_goes_to_the_dustbin():
     assert not absent.labels.any() and not absent.regions
     assert quarters(placed) == [[0, 0], [2, 1]]
     assert Asking().find(np.zeros((1, 7, 3), np.uint8), ["fur"]).labels.shape == (1, 7)
+
+
+def test_earth_is_the_ground_and_not_the_planet():
+    earth, soil, planet = text_vectors(["earth", "soil", "planet earth"], torch.device("cpu"))
+    assert earth @ soil > earth @ planet
 
 
 def test_clean_steel_has_no_rust(data):
