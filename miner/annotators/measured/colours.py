@@ -44,7 +44,6 @@ _SHADING = {
     "grey",
     "dark grey",
     "dark brown",
-    "dark green",
     "dark red",
     "dark purple",
     "beige",
@@ -61,9 +60,9 @@ def colour_name(lightness: float, a: float, b: float) -> str:
     """The name of a CIELAB colour, with lightness from 0 to 100."""
     chroma, hue = math.hypot(a, b), math.degrees(math.atan2(b, a)) % 360
     # Near black and near white a tint counts for little, and a trace of blue or purple is mostly the daylight's.
-    faintest = (
-        18 if lightness < 20 or (lightness > 90 and not 200 < hue < 280) else 10 if hue > 250 or lightness > 80 else 8
-    )
+    # Foliage in shade is dark and dull, and still green to the eye.
+    is_extreme = (lightness < 20 and not 103 < hue < 180) or (lightness > 90 and not 200 < hue < 280)
+    faintest = 18 if is_extreme else 10 if hue > 250 or lightness > 80 else 8
     if chroma < faintest:
         return next(name for bound, name in _GREYS if lightness < bound)
     if lightness > 82 and chroma < 24 and 60 < hue < 110:
@@ -102,6 +101,14 @@ def palette_of(pixels: np.ndarray) -> Palette:
     for colour in colours:
         weights[colour_name(*colour.mean(0))] += _weight(colour, overall) / len(pixels)
     return dict(sorted(weights.items(), key=lambda item: -item[1]))
+
+
+def without_shade(palette: Palette) -> Palette:
+    """For an uneven surface. Where it is green, as foliage is, its black is the shade between the leaves."""
+    green = sum(weight for name, weight in palette.items() if family_of(name) == "green")
+    if green < LEAST_WEIGHT * max(palette.values()):
+        return palette
+    return {name: weight for name, weight in palette.items() if name != "black"}
 
 
 def main_colours(palette: Palette) -> list[str]:

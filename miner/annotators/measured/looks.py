@@ -8,9 +8,9 @@ import numpy as np
 
 from detecture.miner.imaging.drawing import depth_inside
 
-from .colours import MOST_COLOURS, Palette, colour_name, family_of, main_colours, palette_of
+from .colours import MOST_COLOURS, Palette, colour_name, family_of, main_colours, palette_of, without_shade
 from .detail import measure_detail
-from .patterns import SMOOTH, pattern_of
+from .patterns import IRREGULAR, SMOOTH, pattern_of
 from .positions import positions_of
 
 SIDE = 384  # photos are measured at this size, so that "fine" and "broad" are relative to the frame
@@ -45,6 +45,7 @@ def _look(lab: np.ndarray, region: np.ndarray, position: str) -> Look:
 
     detail = measure_detail(cv2.transform(lab, _main_axis(pixels)[None]), core)
     palette, pattern = palette_of(pixels), pattern_of(detail)
+    palette = without_shade(palette) if pattern in IRREGULAR else palette
     colours = main_colours(palette)
     slack = 0.4 if pattern in ("plain", "clouds") else 0.08  # a steep gradient can pass for a band
     if detail.typical < SMOOTH and (ends := _fade(pixels, rows, columns, slack)):

@@ -44,19 +44,19 @@ PATTERNS = {
     "blotches": Wording("blotches", "mottled {colours}"),
 }
 _ROUGH = {"bumps", "lumps", "hatching", "spots"}
-_IRREGULAR = _ROUGH | {"speckles", "blotches", "facets", "cracks", "web", "swirls"}
+IRREGULAR = _ROUGH | {"speckles", "blotches", "facets", "cracks", "web", "swirls"}
 LINED = {"streaks", "strands", "ripples", "stripes", "bands"}
 _PLANTS = "trees?|plants?|bush(es)?|hedge|foliage|leaves|palm|forest|vegetation"
 _WATERS = "water|sea|lake|river|ocean|pool|waves"
 # Some things have their own word for a pattern: how their name ends, a colour they need, the patterns, the phrase.
 _OF_THINGS = (
-    (_PLANTS, "green", _IRREGULAR | {"gloss", "streaks", "strands"}, "leafy {colours}"),
-    (_PLANTS, "", _IRREGULAR | {"gloss"}, "tangled {colours}"),
-    ("grass|field|lawn|meadow", "", _IRREGULAR - {"speckles"}, "patchy {colours}"),
+    (_PLANTS, "green", IRREGULAR | {"gloss", "streaks", "strands"}, "leafy {colours}"),
+    (_PLANTS, "", IRREGULAR | {"gloss"}, "tangled {colours}"),
+    ("grass|field|lawn|meadow", "", IRREGULAR - {"speckles"}, "patchy {colours}"),
     (_WATERS, "", LINED | {"speckles", "swirls", "cracks", "web"}, "rippled {colours}"),
     (_WATERS, "", {"clouds", "matte", "marks"}, "calm {colours}"),
     (_WATERS, "", _ROUGH, "choppy {colours}"),
-    ("sky|clouds?", "", _IRREGULAR | {"clouds", "gloss", "marks"}, "cloudy {colours}"),
+    ("sky|clouds?", "", IRREGULAR | {"clouds", "gloss", "marks"}, "cloudy {colours}"),
     ("sky|clouds?", "", LINED, "{colours} with streaks of cloud"),
     ("wood|wooden floor|wood floor|wood wall|planks|deck|pier", "", LINED, "planked {colours} with {way} lines"),
     ("rocks?|stone|cliff|mountain", "", _ROUGH | {"cracks", "web", "swirls"}, "rugged {colours}"),

@@ -35,6 +35,7 @@ def described(photo, class_name=None):
         ((200, 30, 30), "red"),
         ((255, 140, 0), "orange"),
         ((60, 130, 50), "green"),
+        ((28, 44, 24), "dark green"),
         ((135, 190, 235), "light blue"),
         ((0, 0, 255), "blue"),
         ((130, 90, 50), "brown"),
@@ -43,6 +44,12 @@ def described(photo, class_name=None):
 )
 def test_a_flat_colour_gets_its_everyday_name(colour, name):
     assert described(np.full((120, 120, 3), colour)).text == f"Texture of flat colour, smooth even {name}, throughout"
+
+
+def test_black_is_shade_among_leaves_and_a_colour_in_stripes():
+    green, black, leaves = (70, 130, 50), (5, 5, 5), texture("speckles", 0).mean(2)
+    assert look_of(painted(leaves > np.median(leaves), green, black)).colours == ["green"]
+    assert sorted(look_of(painted(COLUMNS % 20 < 10, green, black)).colours) == ["black", "green"]
 
 
 def test_the_main_colours_are_named_and_not_their_mean():
