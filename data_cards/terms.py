@@ -1,6 +1,5 @@
 """What each corpus allows, and whom it credits. These are summaries: the owners' own pages bind."""
 
-import re
 from typing import Literal, NamedTuple
 
 
@@ -54,16 +53,3 @@ TERMS = {
         "all",
     ),
 }
-
-_OFFICIAL_STEMS = {
-    "ade20k": re.compile(r"ADE_(train|val|frame)_\d{8}"),
-    "coco": re.compile(r"(COCO_(train|val|test)201\d_)?000000\d{6}"),
-    "cityscapes": re.compile(r"[a-z-]+_\d{6}_\d{6}(_leftImg8bit)?"),
-}
-
-
-def terms_of_photo(run_terms: str, base_id: str) -> str:
-    """A key of `TERMS`. A known corpus's photo keeps its terms among a user's own photos, and in any layout."""
-    if run_terms != "own":
-        return run_terms
-    return next((key for key, stem in _OFFICIAL_STEMS.items() if stem.fullmatch(base_id.rpartition("/")[2])), "own")

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from detecture.data_cards.terms import terms_of_photo
 from detecture.miner.runs.selection import Selection, select_together
+from detecture.miner.sources.origins import likely_terms
 from detecture.miner.support.progress import progress
 from detecture.miner.support.text import counted
 from detecture.schemas import DetectureError, Run, Sample
@@ -100,7 +100,7 @@ def plan_export(
 
     splits, sources = divide(selections, validation), _source_names(selections)
     classes = JoinedClasses(selections, sources)
-    terms = [terms_of_photo(one.run.info.terms, s.base_id) for one in selections for s in one.samples(pictures=False)]
+    terms = [key for one in selections if one.ids for key in _terms(one.run)]
     renamed = _renamed(splits)
     notes = notes_on(splits, val_share) + _notes_on_scores(selections, min_score)
     if classes.renumbered:
@@ -109,6 +109,14 @@ def plan_export(
         (_, before), after = next(iter(renamed.items()))
         notes.append(f"To keep ids apart, {counted(len(renamed), 'sample')} got another: {before} is now {after}.")
     return ExportPlan(selections, sources, splits, renamed, classes, list(dict.fromkeys(terms)), notes)
+
+
+def _terms(run: Run) -> list[str]:
+    """A run remembers one corpus's terms, and may hold the photos of several."""
+    source = run.source_run() or run  # a few variants could not show that their names are only counted
+    return likely_terms(
+        [*source.scores(["id"])["id"].to_pylist(), *run.scores(["id"])["id"].to_pylist()], run.info.terms
+    )
 
 
 def _classless(selection: Selection) -> list[str]:

@@ -57,7 +57,7 @@ def list_source(source: str, recipe: Recipe, **options: Any) -> Corpus:
         elif parameter.default is parameter.empty and name not in given:
             raise DetectureError(f"The source {source} needs --{name.replace('_', '-')}.")
     corpus = open_corpus(**given)
-    return replace(corpus, terms=likely_terms([item.id for item in corpus.items])) if corpus.terms == "own" else corpus
+    return replace(corpus, terms=likely_terms([item.id for item in corpus.items], corpus.terms)[0])
 
 
 def _refuse_shifted_ids(corpus: Corpus) -> None:

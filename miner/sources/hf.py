@@ -108,7 +108,7 @@ def open_corpus(
     as_mask = class_masks(cells, table)
     items = [Item(id_, Cell(cell.row, photos), as_mask(cell)) for id_, cell in zip(ids, cells, strict=True)]
     settings = {"photo_column": photo_column, "mask_column": mask_column, "dataset": None if local else str(root)}
-    terms = terms_of_dataset(dataset.info.dataset_name if local else str(root)) or likely_terms(_names(photos))
+    terms = terms_of_dataset(dataset.info.dataset_name if local else str(root)) or likely_terms(_names(photos))[0]
     if "scene_category" in dataset.column_names:  # scene_parse_150's own column; its photos keep no names
         terms = "ade20k"
     layout = f"photos in the column {photo_column} and masks in {mask_column}"

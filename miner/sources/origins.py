@@ -24,14 +24,15 @@ _DATASETS = {
 }
 
 
-def likely_terms(names: Sequence[str]) -> str:
-    """A key of `TERMS`, from the photos' ids or file names."""
+def likely_terms(names: Sequence[str], known: str = "own") -> list[str]:
+    """Keys of `TERMS`: the source's if they are `known`, and then all that the photos' ids or file names tell."""
     text = "\n".join(names)
-    if found := next((terms for terms, pattern in _NAMES.items() if re.search(pattern, text)), None):
-        return found
+    found = [known, *(terms for terms, pattern in _NAMES.items() if re.search(pattern, text))]
     numbers = set(map(int, _COCO_NUMBER.findall(text)))
     are_counted = bool(numbers) and min(numbers) <= 1 and max(numbers) < 2 * len(numbers)  # as a film's frames are
-    return "coco" if numbers and not are_counted else "own"
+    found += ["coco"] if numbers and not are_counted else []
+    implied = ("own", "ade20k") if "textured-ade20k" in found else ("own",)
+    return [terms for terms in dict.fromkeys(found) if terms not in implied] or ["own"]
 
 
 def terms_of_dataset(name: str | None) -> str | None:

@@ -7,11 +7,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from detecture.data_cards.terms import terms_of_photo
 from detecture.miner.classes import Kind
 from detecture.miner.imaging.photos import encode_jpeg
 from detecture.miner.sources.corpus import Corpus
 from detecture.miner.sources.deep_photos import LevelledPhoto
+from detecture.miner.sources.origins import likely_terms
 from detecture.miner.support.progress import say
 from detecture.model.checkpoints.checkpoint import BEST
 from detecture.model.memory import plain_full_gpu
@@ -90,7 +90,7 @@ def learn(
         prints=[one.print for one in examples.used],
         source=source,
         split=corpus.split,
-        terms=sorted({terms_of_photo(corpus.terms, one.print.base_id) for one in examples.used}),
+        terms=likely_terms([item.id for item in corpus.items], corpus.terms),
         labelled_by=corpus.labelled_by,
         levels=levels.pop() if len(levels) == 1 else None,
         set_aside=[one.example.id for one in aside],

@@ -4,6 +4,7 @@ import unicodedata
 import pytest
 import yaml
 
+from detecture.data_cards import TERMS
 from detecture.data_cards.model_card import render_model_card
 from detecture.data_cards.text import as_markdown_text
 from detecture.miner import export, export_hf
@@ -41,6 +42,18 @@ def test_a_restricted_photo_among_ones_own_is_not_published_and_nor_are_its_vari
             publish(run, images=False)
     assert title in (export_hf(run, push="lab/textures").out / "README.md").read_text("utf-8")
     assert uploads == [False]
+
+
+def test_every_corpus_in_a_folder_brings_its_terms(uploads):
+    run = mine_own("one", {"ADE_train_00000001.jpg": 0, "aachen_000000_000019.jpg": 1})
+    with pytest.raises(DetectureError, match="Cityscapes let nobody publish"):
+        publish(run, images=False)
+
+
+@pytest.mark.parametrize("stem", ["{:012d}", "camera_202401_{:06d}"])
+def test_ones_own_numbered_photos_are_credited_to_nobody_else(uploads, stem):
+    run = mine_own("one", {f"{stem.format(number)}.jpg": number for number in range(3)})
+    assert publish(run).terms == export_hf(variants_of(run)).terms == [TERMS["own"].terms]
 
 
 def test_ones_own_photos_may_be_published_and_blended_ones_once_their_terms_are_stated(uploads, tmp_path):

@@ -8,7 +8,7 @@ from detecture.miner.sources.origins import likely_terms, terms_of_dataset
     "names, terms",
     [
         (["mine", "ADE_val_00000001"], "ade20k"),
-        (["a/ADE_frame_00000007_jpg.rf.12", "000000000139"], "ade20k"),
+        (["a/ADE_frame_00000007_jpg.rf.12", "000000000139"], "ade20k coco"),
         (["ADE_train_00000001_textured_degree0.3"], "textured-ade20k"),
         (["000000000139", "stray"], "coco"),
         (["COCO_val2014_000000000042"], "coco"),
@@ -17,7 +17,7 @@ from detecture.miner.sources.origins import likely_terms, terms_of_dataset
     ],
 )
 def test_one_photo_with_a_corpuss_name_brings_its_terms(names, terms):
-    assert likely_terms(names) == terms
+    assert likely_terms(names) == terms.split()
 
 
 def test_a_datasets_name():
