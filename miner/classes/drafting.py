@@ -12,12 +12,12 @@ from detecture.miner.sources import list_source
 from detecture.miner.sources.corpus import clean_id
 from detecture.miner.stages.recipe import load_recipe
 from detecture.miner.support.progress import progress, say
+from detecture.miner.support.text import as_cell
 from detecture.schemas import DetectureError
 from detecture.schemas.files import write_file
 
 from . import ClassInfo, Kind
 from .census import Census, Tally
-from .files import FORMULA
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ def _as_csv(rows: list[tuple[ClassInfo, Tally]], masks: int) -> bytes:
     for info, tally in rows:
         kind = "" if info.kind == Kind.UNKNOWN else info.kind.name.lower()
         colour = hex_colour(info.colour) if info.colour else ""
-        name, example = (f"'{one}" if FORMULA.match(one) else one for one in (info.name or "", tally.largest[1]))
+        name, example = as_cell(info.name or ""), as_cell(tally.largest[1])
         writer.writerow([info.id, name, kind, colour, tally.images, f"{100 * tally.area / masks:.2f}", example])
     return text.getvalue().encode("utf-8-sig")  # Excel takes a file without the mark for a legacy encoding
 

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from pathlib import PurePath
 
 from detecture.miner.kinds import kind_of, name_key
+from detecture.miner.support.text import FORMULA
 from detecture.schemas import DetectureError
 
 from . import MAX_CLASS_ID, ClassInfo, Colour, Kind
 from .lists import ClassRow, document_rows, text_rows
 
 MAX_BYTES = 16 << 20
-FORMULA = re.compile(r"'*[=+@\t\r-]")  # what a spreadsheet would run: it is written with an apostrophe in front
 _KINDS = {kind.name.lower(): kind for kind in Kind}
 _HEADINGS = {
     heading: column

@@ -23,7 +23,7 @@ def remembered(source_options: dict[str, Any]) -> dict[str, Any]:
 
 
 def repeating(info: RunInfo) -> list[str]:
-    """The words after `detecture-miner` that repeat a run's command, less `--out`. None for an augmented run."""
+    """The words after `detecture-miner` that repeat a run's command, less `--out`. An augmented run has none."""
     if info.augmentation:
         return []
     words = ["mine", info.source]

@@ -46,12 +46,6 @@ class Selection:
         return replace(self, ids=kept, left_out=dict(Counter(self.left_out) + Counter({cause: len(self.ids - kept)})))
 
 
-def select(
-    run: Run, skip_pending: bool = False, exclude_tags: Collection[str] = (), need_descriptions: bool = False
-) -> Selection:
-    return select_together([run], skip_pending, exclude_tags, need_descriptions)[0]
-
-
 def select_together(
     runs: Sequence[Run],
     skip_pending: bool = False,

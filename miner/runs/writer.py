@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 from detecture.miner.annotators.choice import AnnotatorRequest
 from detecture.miner.imaging.rejection import SCORED
+from detecture.miner.imaging.sets import spread
 from detecture.miner.support.progress import progress, say
 from detecture.miner.support.text import command
 from detecture.schemas import DetectureError, Run
@@ -120,7 +121,7 @@ def _is_current(run: Run, shard: Shard) -> bool:
 def _require_same_source(run: Run, stored: StoredImages, shards: Sequence[Shard]) -> None:
     """The source may have been moved, copied or unpacked. If most images differ, it is another one."""
     known = [(id_, shard) for shard in shards for id_ in shard.tasks if id_ in stored.scored]
-    some = known[:: -(-len(known) // COMPARED) or 1]
+    some = spread(known, COMPARED)
     same = sum(bool(one.tasks[id_] and stored.has_content_of(id_, one.tasks[id_], one.maker)) for id_, one in some)
     if 2 * same < len(some):
         raise DetectureError(f"{run.path} was made from other files, in {run.info.root}. Choose another --out.")

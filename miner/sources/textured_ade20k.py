@@ -10,7 +10,7 @@ from detecture.miner.stages.recipe import Recipe
 from detecture.schemas import DetectureError
 
 from .ade20k import FOLDERS, OFFICIAL_STEM, cached_zip, class_table, find_top
-from .corpus import Corpus, Item, MaskFile
+from .corpus import Corpus, Item, MaskFile, stem_of
 from .files.places import Keyed, Place, locate
 from .files.splits import choose_split
 from .tree import Tree
@@ -38,11 +38,11 @@ def open_corpus(
     spelt, split = choose_split(found, split or ("train" if "train" in found else None), top)
     shared = _masks(mask_place, spelt or "train")
 
-    stems = Counter(key.rpartition("/")[2] for key, _ in photos)
+    stems = Counter(stem_of(key) for key, _ in photos)
     keys = Counter(key for key, _ in photos) if len(stems) < len(photos) else {}
     items = []
     for (key, file), base in zip(photos, bases, strict=True):
-        id_ = key.rpartition("/")[2] if not keys else key if keys[key] == 1 else f"{key}{Path(file.name).suffix}"
+        id_ = stem_of(key) if not keys else key if keys[key] == 1 else f"{key}{Path(file.name).suffix}"
         if base is None:
             items.append(Item(id_, file, None, problem=Unusable(Reason.MISSING_MASK, f"{key} names no ADE20K photo")))
         elif base.startswith(f"ADE_{spelt}_"):
@@ -54,7 +54,7 @@ def open_corpus(
 
 def _base_ids(top: Place, photos: Keyed) -> list[str | None]:
     """Each photo's original, by its name or else by `image_mapping.json`."""
-    matches = (_VARIANT.fullmatch(key.rpartition("/")[2]) for key, _ in photos)
+    matches = (_VARIANT.fullmatch(stem_of(key)) for key, _ in photos)
     bases = [match[1] if match else None for match in matches]
     mapping = top.find("image_mapping.json")
     if all(bases) or not mapping:
@@ -84,7 +84,7 @@ def _masks(place: Place, split: str) -> dict[str, MaskFile]:
     if not any(name.endswith(".png") for name in place.children()):
         folder = f"annotations/{FOLDERS[split]}"
         place = place.find(folder, FOLDERS[split]) or Place(place.tree, f"{find_top(place.tree)}{folder}")
-    masks = {key.rpartition("/")[2]: MaskFile(file) for key, file in place.keyed()}
+    masks = {stem_of(key): MaskFile(file) for key, file in place.keyed()}
     if not masks:
         raise DetectureError(f"{place} holds no masks. Name {_ORIGINAL}'s folder or its zip as --masks.")
     return masks

@@ -1,11 +1,14 @@
 """Text that comes from users: reading it, and showing it as text."""
 
+import re
 import shlex
 import shutil
 import sys
 from pathlib import Path
 
 from detecture.schemas import DetectureError
+
+FORMULA = re.compile(r"'* *[=+@\t\r-]")  # with any apostrophes, so that reading takes off only the one that was added
 
 
 def read_text(path: Path) -> str:
@@ -18,6 +21,11 @@ def read_text(path: Path) -> str:
 def printable(text: str) -> str:
     """Text with its control characters spelled out, so that a file name cannot steer a terminal."""
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def as_cell(text: str) -> str:
+    """Text that a spreadsheet shows, and does not run as a formula."""
+    return f"'{text}" if FORMULA.match(text) else text
 
 
 def counted(count: int, noun: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from detecture.miner.support.progress import say
-from detecture.miner.support.text import printable
+from detecture.miner.support.text import as_cell, printable
 from detecture.schemas.files import write_file
 from detecture.schemas.results import ResultsInfo
 
@@ -35,6 +35,4 @@ def write_areas(folder: Path, textures: Sequence[str]) -> Path:
 
 
 def _as_text(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    cell = printable(cell).replace("\n", " ")
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+    return as_cell(printable(cell).replace("\n", " "))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detecture.miner.classes import ClassTable
+from detecture.miner.imaging.legend import hex_colour
 from detecture.miner.imaging.mask_colours import decode_classes, painted
 from detecture.miner.imaging.mask_files import palette_of
 from detecture.miner.imaging.rejection import Unusable
@@ -51,7 +52,7 @@ def class_masks(files: Sequence[Photo], classes: ClassTable, voc: bool = False) 
     if coloured.by_colour and not all(map(longest.startswith, palettes)):
         order = zlib.crc32(repr(coloured.by_colour).encode())
         colours = ", ".join(
-            f"{id_} is #{bytes(colour).hex()}"
+            f"{id_} is {hex_colour(colour)}"
             for colour, id_ in list(coloured.by_colour.items())[:8]
             if id_ in classes.by_id
         )

@@ -8,7 +8,7 @@ import pytest
 
 from detecture.miner import annotate, apply_decisions, export, export_hf, mine, review
 from detecture.miner.annotators.base import Answer
-from detecture.miner.runs.selection import select
+from detecture.miner.runs.selection import select_together
 from detecture.miner.samples import pixels_of
 from detecture.schemas import Decision, Description, DetectureError, Export, Run
 from detecture.schemas.files import sole_writer
@@ -156,7 +156,7 @@ def test_edits_can_describe_a_pending_sample(corpus):
     run = mine("ade20k", root=corpus, split="val", annotator="none", workers=1).run
     edits = [edit(run, label=label, **MOSS | {"name": f"moss {label}"}) for label in (1, 2, 3)]
     apply_decisions(run, saved(run, *edits))
-    assert select(Run(run), skip_pending=True, need_descriptions=True).ids == {sample(run).id}
+    assert select_together([Run(run)], skip_pending=True, need_descriptions=True)[0].ids == {sample(run).id}
 
 
 @pytest.mark.parametrize("version", [1, 2])
