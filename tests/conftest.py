@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 from detecture.miner import mine
 from tests.claude_server import ClaudeServer
@@ -12,6 +13,12 @@ from tests.support import SHARED, banded_mask, write_ade20k
 # Read when `datasets` is imported. Without them it reports each load to the Hub, and fills the user's cache.
 _datasets_cache = tempfile.TemporaryDirectory()
 os.environ.update(HF_UPDATE_DOWNLOAD_COUNTS="0", HF_DATASETS_CACHE=_datasets_cache.name)
+
+# The same examples on every machine, and no verdict that depends on how busy it is.
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -13,7 +13,7 @@ from tests.support import files_in
 names = st.text(st.sampled_from("a./\\%:é\0 "), max_size=7)
 
 
-@settings(derandomize=True, max_examples=300, database=None)
+@settings(max_examples=300)
 @given(names, names)
 def test_safe_names_stay_inside_and_apart(one, other):
     for path in (PurePosixPath(safe_name(one)), PureWindowsPath(safe_name(one))):

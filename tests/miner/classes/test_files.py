@@ -101,7 +101,7 @@ def test_a_doubtful_file_is_refused_with_its_cause(file, text, message):
         parsed(text, file)
 
 
-@settings(max_examples=300, derandomize=True, database=None, deadline=None)
+@settings(max_examples=300)
 @given(
     st.sampled_from(["", "id,name,kind\n", "name;r;g;b\n", "colour\tname\n", '{"categories": [']),
     st.lists(

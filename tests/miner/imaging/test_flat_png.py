@@ -13,7 +13,7 @@ from detecture.miner.imaging.flat_png import SIGNATURE, decode_flat_png
 from detecture.miner.imaging.rejection import Reason, Unusable
 from tests.support import banded_mask
 
-fuzz = settings(derandomize=True, max_examples=200, deadline=None, database=None)
+fuzz = settings(max_examples=200)
 
 
 def png(width, height, rows):

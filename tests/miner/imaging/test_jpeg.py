@@ -35,7 +35,7 @@ def segment(marker, body):
     return struct.pack(">BBH", 0xFF, marker, len(body) + 2) + body
 
 
-@settings(max_examples=60, derandomize=True, database=None, deadline=None)
+@settings(max_examples=60)
 @given(st.sampled_from(list(FORMS)), st.integers(1, 70), st.integers(1, 70), st.integers(0, 9))
 def test_a_file_with_nothing_to_hide_keeps_every_byte(form, height, width, seed):
     assert jpeg.without_metadata(content := plain(form, (height, width), seed)) == content
@@ -92,7 +92,7 @@ def test_a_file_that_is_cut_short_is_refused(form):
             read(plain(form)[:-30])
 
 
-@settings(max_examples=600, derandomize=True, database=None, deadline=None)
+@settings(max_examples=600)
 @given(st.sampled_from(list(FORMS)), st.dictionaries(st.integers(2, 900), st.integers(0, 255), min_size=1, max_size=2))
 def test_whatever_is_kept_of_a_damaged_file_can_be_decoded(form, damage):
     content = bytearray(plain(form, (20, 20)))

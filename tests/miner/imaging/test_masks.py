@@ -59,7 +59,7 @@ def test_plain_forms_need_no_table():
     assert decode_mask(saved((MASK * 1000.0).astype(">u2"), "TIFF")).max() == 23_000
 
 
-@settings(max_examples=100, derandomize=True, database=None, deadline=None)
+@settings(max_examples=100)
 @given(st.integers(1, 9), st.integers(1, 40), st.integers(1, 30), st.integers(0, 99))
 def test_colours_are_looked_up_at_any_size_and_run_length(height, width, run, seed):
     random = np.random.default_rng(seed)
@@ -99,7 +99,7 @@ def test_scaling_allows_for_rounding_and_invents_no_class():
 
 
 @pytest.mark.filterwarnings("ignore")
-@settings(max_examples=400, derandomize=True, database=None, deadline=None)
+@settings(max_examples=400)
 @given(
     st.sampled_from(["PNG", "TIFF", "BMP", "GIF", "PPM"]),
     st.sampled_from(["L", "P", "RGB"]),

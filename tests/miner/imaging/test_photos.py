@@ -88,7 +88,7 @@ def test_a_photo_that_was_cut_short_is_noticed_from_its_header(format):
 
 
 @pytest.mark.filterwarnings("ignore")
-@settings(max_examples=400, derandomize=True, database=None, deadline=None)
+@settings(max_examples=400)
 @given(
     st.sampled_from(["JPEG", "PNG", "WEBP", "TIFF"]),
     st.sampled_from([1, 6]),

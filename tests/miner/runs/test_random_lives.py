@@ -178,9 +178,6 @@ TestLife = Life.TestCase
 TestLife.settings = settings(
     max_examples=25,
     stateful_step_count=25,
-    derandomize=True,
-    database=None,
     phases=[Phase.generate],  # shrinking a life takes minutes
-    deadline=None,
     suppress_health_check=list(HealthCheck),
 )

@@ -91,7 +91,7 @@ def masks(draw):
 
 
 @pytest.mark.parametrize("recipe", RECIPES.values(), ids=RECIPES)
-@settings(derandomize=True, max_examples=150, deadline=None, database=None)
+@settings(max_examples=150)
 @given(mask=masks())
 @example(mask=np.array([[1]], np.uint8))
 @example(mask=np.array([[1, 1, 2, 0, 2, 8, 1]], np.uint8))

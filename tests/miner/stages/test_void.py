@@ -34,7 +34,7 @@ def note_for(*masks_):
 
 
 @pytest.mark.parametrize("side", [1, 2, 5])
-@settings(derandomize=True, max_examples=60, deadline=None, database=None)
+@settings(max_examples=60)
 @given(mask=masks())
 def test_patches_are_the_opening_and_seams_take_a_nearest_label(side, mask):
     mask = np.where(mask % 3 == 0, 0, mask)

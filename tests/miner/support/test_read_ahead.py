@@ -14,9 +14,9 @@ def test_once_the_caller_waits_the_later_items_are_fetched_and_the_order_stays()
 
 
 def test_a_caller_that_stops_leaves_no_thread_and_a_missing_file_is_left_to_the_reader(tmp_path):
-    before = threading.active_count()
+    before = set(threading.enumerate())
     items = with_read_ahead([File(str(tmp_path), "gone.png")] * 100, File.fetch)
     for _ in zip(range(2 * WATCHED), items, strict=False):
         time.sleep(0.01)
     items.close()
-    assert threading.active_count() == before
+    assert set(threading.enumerate()) <= before

@@ -19,10 +19,7 @@ IMAGE = {"id": 7, "file_name": "a.jpg", "height": 60, "width": 80}
 PERSON_OUTLINE = [70, 50, 75, 50, 75, 52, 70, 52]
 FUZZ = settings(
     max_examples=150,
-    derandomize=True,
-    database=None,
-    deadline=None,
-    suppress_health_check=[HealthCheck.function_scoped_fixture],
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 NUMBERS = st.integers(-5, 100) | st.integers() | st.floats()
 JSON = st.recursive(
