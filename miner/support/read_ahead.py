@@ -1,27 +1,29 @@
 """Overlapping the wait for a disk or a network drive with the work on what has arrived."""
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from time import perf_counter
 from typing import TypeVar
 
 T = TypeVar("T")
 THREADS = 8
-WATCHED = 8  # items, after each of which many the clocks are compared
-IDLE = 0.15  # the share of the time so far from which waiting is worth the threads
+PROBES = 5  # items, which tell whether the rest are in the system's cache
+SLOWER = 4  # than its second fetch: a file from a fast disk takes about 9 times as long, and a cached one 1.5
 
 
 def with_read_ahead(items: Sequence[T], fetch: Callable[[T], None]) -> Iterator[T]:
-    """The items in order. Once the caller is seen to wait, threads `fetch` the rest into the system's cache.
+    """The items in order. If the first few had to be waited for, threads `fetch` the rest into the system's cache.
 
-    Files that are cached already cost no more than a look at the clocks.
+    The threads would only slow the work on files that are cached already, above all where the cores are busy.
     """
-    began, worked = time.perf_counter(), time.thread_time()
-    for start in range(0, len(items), WATCHED):
-        yield from items[start : start + WATCHED]
-        if time.thread_time() - worked < (1 - IDLE) * (time.perf_counter() - began):
-            yield from _fetched(items[start + WATCHED :], fetch)
-            return
+
+    def seconds(item: T) -> float:
+        began = perf_counter()
+        fetch(item)
+        return perf_counter() - began
+
+    waits = sum(seconds(item) > SLOWER * seconds(item) for item in items[:PROBES])
+    return _fetched(items, fetch) if 2 * waits > PROBES else iter(items)
 
 
 def _fetched(items: Sequence[T], fetch: Callable[[T], None]) -> Iterator[T]:
