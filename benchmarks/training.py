@@ -5,7 +5,6 @@ from collections.abc import Callable
 from itertools import islice
 
 import torch
-from accelerate import Accelerator
 
 from detecture.miner import mine
 from detecture.miner.samples import pixels_of
@@ -31,7 +30,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 def epoch(network: Network, data: TrainingData, cache: FeatureCache) -> float:
     schedule = Schedule(DEFAULTS["compact"], len(data.train))
-    trainer = Trainer(GroundedObjective(network, schedule.settings, cache), data, schedule, Accelerator(cpu=True))
+    trainer = Trainer(GroundedObjective(network, schedule.settings, cache), data, schedule)
     return seconds(lambda: [trainer.step(step) for step in islice(schedule.steps(), schedule.per_epoch)])
 
 

@@ -6,9 +6,8 @@ from copy import deepcopy
 import torch
 
 from detecture.miner.imaging.sets import spread
-from detecture.model.networks.device import fast_dtype
+from detecture.model.networks.device import fast_dtype, fast_precision
 
-from .fitting import fast_precision
 from .network import PixelNetwork
 from .windows import Window
 

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from detecture.model.networks.device import fast_dtype
+from detecture.model.networks.device import fast_dtype, fast_precision
 from detecture.schemas import DetectureError
 from detecture.schemas.files import write_file
 
@@ -84,10 +84,6 @@ class Fitting:
 
     def _parts(self) -> list[Any]:
         return [self.network, self.mean, self.halfway, *self.optimisers, *self.schedules]
-
-
-def fast_precision(device: torch.device) -> torch.autocast:
-    return torch.autocast(device.type, torch.bfloat16, enabled=fast_dtype(device) == torch.bfloat16)
 
 
 def loss_of(logits: Tensor, labels: Tensor) -> Tensor:

@@ -7,8 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from detecture.model.networks.device import fast_precision
+
 from .features import CELL, blended_features, cells_of, pixels_of
-from .fitting import fast_precision
 from .network import REACH, PixelNetwork
 
 TILE = 56  # cells along a tile's side

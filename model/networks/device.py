@@ -39,6 +39,11 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+def fast_precision(device: torch.device) -> torch.autocast:
+    """For a network whose weights are float32, because it is trained."""
+    return torch.autocast(device.type, torch.bfloat16, enabled=fast_dtype(device) == torch.bfloat16)
+
+
 def affine(inputs: Tensor, weight: Tensor, bias: Tensor | None = None, gelu: str | None = None) -> Tensor:
     """A linear layer without gradients, and then a GELU if its approximation is named: "none" or "tanh"."""
     if _has_onednn(inputs):  # one pass over the result, where torch makes three

@@ -16,12 +16,12 @@ SAVE_SECONDS = 120  # the most work that a kill can lose
 
 def fit(trainer: Trainer, info: CheckpointInfo, folder: Path) -> tuple[Figures, int]:
     """Take the steps that are left. Returns the best checkpoint's figures, and the step that was resumed at."""
-    schedule, is_main = trainer.schedule, trainer.accelerator.is_main_process
+    schedule, is_main = trainer.schedule, trainer.processes.is_main_process
     done, best = trainer.restore(folder / STATE) if (folder / STATE).exists() else (0, {})
     if best and not is_whole(folder / BEST):
         say(f"{folder / BEST} is lost or damaged, so the best of the epochs from here on takes its place.")
         best = {}
-    trainer.accelerator.wait_for_everyone()
+    trainer.processes.wait_for_everyone()
     saved = time.monotonic()
     with (
         closing(Monitor(folder, done, schedule)) if is_main else nullcontext() as monitor,

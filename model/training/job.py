@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from accelerate import Accelerator
+from accelerate import PartialState
 from pydantic import AliasChoices, Field
 
 from detecture.miner.support.progress import say
 from detecture.miner.support.text import counted
 from detecture.model.checkpoints.checkpoint import BEST, is_whole
 from detecture.model.memory import plain_full_gpu
-from detecture.model.networks.device import cores_left_to_torch, fast_dtype, pick_device
+from detecture.model.networks.device import cores_left_to_torch, pick_device
 from detecture.schemas import DetectureError
 from detecture.schemas.folders import TRAINING_MARKER, FolderInfo, claim_folder, earlier_work, require_unused
 
@@ -112,8 +112,8 @@ def train(
     if plan.start and plan.start.path.resolve() == (folder / BEST).resolve():
         raise DetectureError(f"{folder} holds the checkpoint of --start, which stays as it is. Choose another --out.")
     require_unused(folder, TRAINING_MARKER)
-    accelerator, chosen = _accelerator(device)
-    is_main = accelerator.is_main_process
+    processes, chosen = _processes(device)
+    is_main = processes.is_main_process
 
     with plain_full_gpu(GPU_ADVICE), cores_left_to_torch(), TrainingData() as data, ExitStack() as stack:
         folders = [Path(run).expanduser() for run in runs]
@@ -129,9 +129,9 @@ def train(
             if is_main:
                 stack.enter_context(claim_folder(folder, info))
                 say(f"Training on {counted(len(data.train), 'sample')}, validating on {len(data.validation):,}.")
-            accelerator.wait_for_everyone()
-            frozen = FeatureCache(Path(cache or folder / CACHE).expanduser(), cache_gb * 1e9, accelerator.num_processes)
-            trainer = Trainer(objective(frozen), data, schedule, accelerator)
+            processes.wait_for_everyone()
+            frozen = FeatureCache(Path(cache or folder / CACHE).expanduser(), cache_gb * 1e9, processes.num_processes)
+            trainer = Trainer(objective(frozen), data, schedule)
             best, resumed_at = fit(trainer, plan.checkpoint_info(data), folder)
             if is_main:
                 comparison = compared(folder / BEST, data, device) if plan.is_quick and data.validation else None
@@ -140,7 +140,7 @@ def train(
             (folder / STATE).unlink(missing_ok=True)
             if cache is None:
                 shutil.rmtree(folder / CACHE, ignore_errors=True)
-    accelerator.wait_for_everyone()
+    processes.wait_for_everyone()
     counts = len(data.train), len(data.validation), dict(data.left_out)
     return TrainReport(folder / BEST, *counts, schedule.total, resumed_at, best, comparison, time.monotonic() - started)
 
@@ -153,9 +153,8 @@ def _so_far(folder: Path, wanted: TrainingInfo) -> TrainingInfo:
     return info
 
 
-def _accelerator(device: str | None) -> tuple[Accelerator, torch.device]:
-    """With several processes each takes the device that accelerate gives it."""
+def _processes(device: str | None) -> tuple[PartialState, torch.device]:
+    """With several, each takes the device that accelerate gives it. An `Accelerator` would bind later calls to it."""
     chosen, alone = pick_device(device), int(os.environ.get("WORLD_SIZE", 1)) == 1
-    precision = "bf16" if fast_dtype(chosen) == torch.bfloat16 else "no"
-    accelerator = Accelerator(cpu=chosen.type == "cpu", mixed_precision=precision)
-    return accelerator, chosen if alone or chosen.type == "cpu" else accelerator.device
+    processes = PartialState(cpu=chosen.type == "cpu" and not alone)
+    return processes, chosen if alone or chosen.type == "cpu" else processes.device

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from accelerate import Accelerator
-from accelerate.utils import gather_object
+from accelerate import PartialState
+from accelerate.utils import gather_object, reduce
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
 from detecture.model.evaluation.metrics import score
+from detecture.model.networks.device import fast_precision
 from detecture.model.networks.pixels import winners
 from detecture.schemas import DetectureError, Sample
 from detecture.schemas.files import write_file
@@ -32,15 +33,16 @@ class Trainer:
     So nothing is padded, and an update does not depend on the number of processes.
     """
 
-    def __init__(self, objective: Objective, data: TrainingData, schedule: Schedule, accelerator: Accelerator) -> None:
-        self.objective, self.data, self.schedule, self.accelerator = objective, data, schedule, accelerator
+    def __init__(self, objective: Objective, data: TrainingData, schedule: Schedule) -> None:
+        self.objective, self.data, self.schedule, self.processes = objective, data, schedule, PartialState()
         self.parameters = objective.trained()
+        self.device = next(iter(self.parameters.values())).device
         groups = [
             {"name": group, "params": [one for name, one in self.parameters.items() if name.startswith(group)]}
             for group in schedule.settings.rates
         ]
         self.optimizer = torch.optim.AdamW(groups, weight_decay=WEIGHT_DECAY, fused=True)
-        self.share = slice(accelerator.process_index, None, accelerator.num_processes)
+        self.share = slice(self.processes.process_index, None, self.processes.num_processes)
 
     def step(self, step: TrainingStep) -> Figures:
         """One update. Returns the batch's mean losses."""
@@ -53,13 +55,13 @@ class Trainer:
         for index in step.batch[self.share]:
             seed = np.random.SeedSequence([self.schedule.settings.seed, step.number, index]).generate_state(1).item()
             sample, dropout = self.data.whole(self.data.train[index]), torch.Generator().manual_seed(seed)
-            with self.accelerator.autocast():
+            with fast_precision(self.device):
                 losses = self.objective(sample, step.stage, dropout).losses
             (losses["loss"] / len(step.batch)).backward()
             totals.update({name: loss.item() for name, loss in losses.items()})
         for parameter in self.parameters.values():
             if parameter.grad is not None:
-                parameter.grad = self.accelerator.reduce(parameter.grad, "sum")
+                parameter.grad = reduce(parameter.grad, "sum")
         if not math.isfinite(torch.nn.utils.clip_grad_norm_(self.parameters.values(), CLIP)):
             raise DetectureError(f"Training diverged at step {step.number}. Lower a --rate, and choose another --out.")
         self.optimizer.step()
@@ -71,7 +73,7 @@ class Trainer:
         totals, shown = Counter[str](), []
         examples = self.data.validation[self.share]
         for number, sample in enumerate(map(self.data.whole, examples)):
-            with self.accelerator.autocast():
+            with fast_precision(self.device):
                 losses, logits, labels = self.objective(sample, stage)
             predicted = winners(logits(), labels.shape)
             totals.update(

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from accelerate import Accelerator
+from accelerate.state import AcceleratorState
 from PIL import Image
-from safetensors.torch import load_file
 from skimage import data as pictures
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -21,6 +22,7 @@ from detecture.model.training.data import TrainingData
 from detecture.model.training.trainer import Trainer
 from detecture.schemas import DetectureError
 from tests.model.fakes import run_detecture
+from tests.model.training.jobs import train_in_two_processes, weights
 from tests.support import GRASS, PERSON, SKY, banded_mask, write_ade20k
 from tests.textures import texture
 
@@ -58,10 +60,6 @@ def cache(tmp_path_factory):
 @pytest.fixture(scope="module")
 def trained(scenes, cache, tmp_path_factory):
     return train(scenes, out=tmp_path_factory.mktemp("quick"), epochs=12, batch_size=1, validation=0.25, cache=cache)
-
-
-def weights(out):
-    return load_file(Path(out, "checkpoint", "weights.safetensors"))
 
 
 def test_it_learns_what_belongs_together_and_the_dustbin_and_says_that_it_did(trained, scenes):
@@ -115,6 +113,15 @@ def test_a_stopped_training_resumes_to_the_same_result_and_an_export_trains_as_i
     torch.testing.assert_close(weights("stopped"), weights("whole"), atol=0, rtol=0)
     logged = EventAccumulator("stopped/logs").Reload()
     assert [one.step for one in logged.Scalars("train/loss")] == [1, 2, 3, 4]
+
+
+def test_two_processes_train_as_one_does_beside_a_callers_own_accelerator(scenes, cache, request):
+    request.addfinalizer(lambda: AcceleratorState._reset_state(reset_partial_state=True))
+    Accelerator(mixed_precision="bf16")
+    train(scenes, out="one", max_steps=3, validation=0, cache=cache)
+    train_in_two_processes(scenes, "--out=two", "--max-steps=3", "--validation=0", f"--cache={cache}")
+    one, two = (torch.cat([value.flatten() for value in weights(out).values()]) for out in ("one", "two"))
+    assert (one - two).abs().mean() < 1e-6  # Adam enlarges the rounding of the few gradients that are nearly 0
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="this system has no /dev/full")

@@ -3,16 +3,12 @@
 import json
 import os
 import shutil
-import socket
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from PIL import Image
-from safetensors.torch import load_file
 
 from detecture.miner import export_hf, mine
 from detecture.miner.imaging.photos import encode_jpeg
@@ -28,12 +24,11 @@ from detecture.model.training.trainer import Trainer
 from detecture.schemas import DetectureError, Run
 from tests.model.fakes import run_detecture, save
 from tests.model.tiny import SIDE, tokenizer
+from tests.model.training.jobs import train_in_two_processes, weights
 from tests.support import banded_mask, files_in, write_ade20k
 
 FAST = dict.fromkeys(("bridge", "head", "dustbin", "lora", "seg"), 1e-2)
 SHORT = {"preset": "paper", "stage1_epochs": 2, "stage2_epochs": 2, "batch_size": 2, "rates": FAST}
-IN_FLOAT32 = """import torch; from detecture.cli.model import app
-torch.cpu._is_avx512_bf16_supported = lambda: False; app()"""
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -49,10 +44,6 @@ def overfitted(few_scenes, tiny_models, tmp_path_factory, small_labels):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("DETECTURE_CACHE", str(tmp_path_factory.getbasetemp() / "trainers-cache"))
         return train(few_scenes, out=tmp_path_factory.mktemp("overfitted"), **options, **tiny_models).checkpoint
-
-
-def weights(out):
-    return load_file(Path(out, "checkpoint", "weights.safetensors"))
 
 
 def test_a_few_samples_are_reproduced_live_after_saving_and_loading(overfitted, few_scenes, monkeypatch):
@@ -169,23 +160,8 @@ def test_two_processes_give_the_same_update_as_one(few_scenes, tiny_models, monk
     monkeypatch.setitem(settings.DEFAULTS, "paper", settings.DEFAULTS["paper"].replace(label_side=1008))
     options = {"preset": "paper", "stage1_epochs": 1, "stage2_epochs": 2, "validation": 0, **tiny_models}
     train(few_scenes, out="one", rates={"lora": 1e-4}, **options)
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        group = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free.getsockname()[1]), "WORLD_SIZE": "2"}
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
-    command = [
-        sys.executable,
-        "-c",
-        IN_FLOAT32,
-        "train",
-        few_scenes,
-        "--out=two",
-        "--rate=lora=1e-4",
-        "--device=cpu",
-        *flags,
-    ]
-    ranks = [os.environ | group | {"RANK": rank, "LOCAL_RANK": rank, "GLOO_SOCKET_IFNAME": "lo"} for rank in "01"]
-    assert [process.wait(200) for process in [subprocess.Popen(command, env=env) for env in ranks]] == [0, 0]
+    train_in_two_processes(few_scenes, "--out=two", "--rate=lora=1e-4", *flags)
     torch.testing.assert_close(weights("two"), weights("one"), atol=2e-6, rtol=0)
     assert max(one.abs().max() for name, one in weights("two").items() if "lora_B" in name) > 5e-5
 
