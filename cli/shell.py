@@ -80,9 +80,15 @@ def _with_plain_errors(command: Callable[..., None]) -> Callable[..., None]:
         except MemoryError:
             fail("There is not enough memory. What was finished is kept; try fewer --workers.")
         finally:
-            atexit.register(gc.freeze)  # or Python spends a tenth of a second collecting on its way out
+            atexit.register(_skip_the_last_collection)
 
     return run
+
+
+def _skip_the_last_collection() -> None:
+    """It takes a tenth of a second or more. Triton, which torch may load, would list all that it skips as leaks."""
+    if "triton" not in sys.modules:
+        gc.freeze()
 
 
 @cache

@@ -22,4 +22,6 @@ def train_in_two_processes(*arguments):
         group = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free.getsockname()[1]), "WORLD_SIZE": "2"}
     command = [sys.executable, "-c", IN_FLOAT32, "train", "--device=cpu", *arguments]
     ranks = [os.environ | group | {"RANK": rank, "LOCAL_RANK": rank, "GLOO_SOCKET_IFNAME": "lo"} for rank in "01"]
-    assert [process.wait(200) for process in [subprocess.Popen(command, env=env) for env in ranks]] == [0, 0]
+    for process in [subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) for env in ranks]:
+        said = process.communicate(timeout=200)[1]
+        assert process.returncode == 0 and "leaked" not in said, said
