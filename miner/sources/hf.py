@@ -15,6 +15,7 @@ import pyarrow as pa
 from huggingface_hub.constants import HF_HUB_CACHE
 
 from detecture.miner.classes.choice import choose_classes
+from detecture.miner.support.timeouts import bound_hub_timeouts
 from detecture.schemas import DetectureError
 
 from .corpus import Corpus, Item, clean_id
@@ -116,6 +117,7 @@ def open_corpus(
 
 
 def _load(local: Path | None, id_: str) -> Any:
+    bound_hub_timeouts()
     try:
         if local and any((local / name).exists() for name in ("dataset_dict.json", "state.json")):
             return datasets.load_from_disk(str(local))

@@ -23,6 +23,7 @@ from huggingface_hub.errors import (
 from safetensors import SafetensorError
 
 from detecture.miner.support.progress import say
+from detecture.miner.support.timeouts import bound_hub_timeouts
 from detecture.schemas import DetectureError
 
 from .device import fast_dtype
@@ -106,6 +107,7 @@ def _local_first(load: Callable[[bool], Any], name: str | Path) -> Any:
         if Path(name).is_dir():
             raise DetectureError(f"Cannot load the model in the folder {name}: {_first_line(error)}") from error
     _announce(str(name))
+    bound_hub_timeouts()
     try:
         return load(False)
     except (OSError, ValueError, SafetensorError) as error:

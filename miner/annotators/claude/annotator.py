@@ -7,6 +7,7 @@ from pathlib import Path
 from detecture.miner.annotators.base import Bill, Samples, Save, Stopped
 from detecture.miner.support.progress import say
 from detecture.miner.support.text import counted
+from detecture.miner.support.timeouts import LONGEST_WAIT
 from detecture.schemas import DetectureError
 from detecture.schemas.files import write_file
 
@@ -47,7 +48,8 @@ class ClaudeAnnotator:
         max_cost = account.before.max_cost if limit is None else limit
         terms = account.before.replace(model=self.model, max_cost=max_cost, prices=self._prices)
         with account.open(terms, limit is not None, self.options.dry_run), closing(AnswerCache()) as cache:
-            job = ClaudeJob(Api(self.options.timeout), account, cache, Claims(cache), self.model, self.price, max_cost)
+            api = Api(min(self.options.timeout, LONGEST_WAIT))
+            job = ClaudeJob(api, account, cache, Claims(cache), self.model, self.price, max_cost)
             if self.options.dry_run:
                 self._rehearse(job, Plan(samples, job, self.name, save), samples)
                 return Bill(self._estimate)

@@ -111,6 +111,7 @@ def test_every_family_loads_whole_whatever_part_of_it_was_cached(tiny_models, tm
             "HF_HOME": str(tmp_path),
             "HF_HUB_CACHE": str(tmp_path / "hub"),
             "HF_HUB_OFFLINE": "0",
+            "HF_HUB_ETAG_TIMEOUT": "1500000000",
         }
         again = [["down/clip", "AutoModel", "AutoTokenizer"], *jobs]
         command = [sys.executable, "-c", LOADING, json.dumps(jobs + again)]

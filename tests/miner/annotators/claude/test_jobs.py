@@ -71,6 +71,10 @@ def test_passing_errors_are_retried_and_a_lost_reply_still_counts_against_the_li
     )
 
 
+def test_a_timeout_of_years_is_no_limit(run, claude):
+    assert describe(run, timeout=1e9).pending == 0
+
+
 def test_errored_and_expired_results_are_sent_again(run, claude):
     script(claude, "result", "errored", "expired")
     report = describe(run, batch=True)
