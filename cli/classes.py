@@ -51,7 +51,7 @@ def classes(
     show(report, as_json, lambda report: _summary(report, ["mine", source, *words]))
 
 
-def _summary(report: "DraftReport", next_command: list[str]) -> str:
+def _summary(report: DraftReport, next_command: list[str]) -> str:
     from detecture.miner.support.text import command, counted
 
     lines = [f"{report.out}: the classes of {counted(report.masks, 'mask')}", ""]

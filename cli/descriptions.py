@@ -24,7 +24,7 @@ def descriptions(
     show(model.report_descriptions(folders, out=out, device=device), as_json, _summary)
 
 
-def _summary(report: "DescriptionsReport") -> str:
+def _summary(report: DescriptionsReport) -> str:
     from detecture.miner.support.text import counted
 
     lines = []

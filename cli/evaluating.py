@@ -112,7 +112,7 @@ def evaluate(
     show(report, as_json, evaluation_summary)
 
 
-def evaluation_summary(report: "EvaluationReport") -> str:
+def evaluation_summary(report: EvaluationReport) -> str:
     from detecture.miner.support.text import counted
     from detecture.model.evaluation.report import TITLES
     from detecture.model.evaluation.run import PAGE
@@ -135,7 +135,7 @@ def evaluation_summary(report: "EvaluationReport") -> str:
     return "\n".join([*lines, *report.notes, f"Best and worst cases: {report.out / PAGE}"])
 
 
-def _name_lines(report: "EvaluationReport") -> list[str]:
+def _name_lines(report: EvaluationReport) -> list[str]:
     lines = ["", "    IoU  images  name"]
     for name, one in list(report.names.items())[:NAMES]:
         absent = f" (under 1% in {one.rightly_absent:,} of the {one.absent:,} without it)" if one.absent else ""

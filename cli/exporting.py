@@ -87,7 +87,7 @@ def export(
     show(report, as_json, export_summary)
 
 
-def export_summary(report: "ExportReport") -> str:
+def export_summary(report: ExportReport) -> str:
     from detecture.miner.support.text import program
 
     lines = [f"{report.out}: {'with' if report.images else 'without'} photos", ""]

@@ -37,7 +37,7 @@ def instances(
         fail(f"{counted(len(report.failed), 'photo')} failed.")
 
 
-def settings_of(changes: list[str] | None) -> "Settings | None":
+def settings_of(changes: list[str] | None) -> Settings | None:
     if not changes:
         return None
     from pydantic import ValidationError
@@ -54,7 +54,7 @@ def settings_of(changes: list[str] | None) -> "Settings | None":
         fail(f"--setting {first_problem(error)}. The settings are {', '.join(Settings.model_fields)}.")
 
 
-def _summary(report: "InstancesReport") -> str:
+def _summary(report: InstancesReport) -> str:
     from detecture.miner.support.text import counted
     from detecture.model.tides.command import COCO_FILE
 
@@ -65,7 +65,7 @@ def _summary(report: "InstancesReport") -> str:
     return "\n".join([*lines, f"Pictures: {report.out / '*.overlay.jpg'}"])
 
 
-def instances_evaluation_summary(report: "InstancesEvaluation") -> str:
+def instances_evaluation_summary(report: InstancesEvaluation) -> str:
     from detecture.miner.support.text import counted
     from detecture.model.tides.evaluation import FIGURES
 

@@ -57,7 +57,7 @@ def learn(
     show(report, as_json, _summary)
 
 
-def _summary(report: "LearnReport") -> str:
+def _summary(report: LearnReport) -> str:
     from detecture.miner.support.text import counted, program
 
     took = "learnt before" if report.learnt_before else f"{report.seconds:.0f} s"

@@ -83,7 +83,7 @@ def predict(
         fail(f"{counted(faults, 'photo')} could not be split or described.")
 
 
-def predict_summary(report: "PredictReport") -> str:
+def predict_summary(report: PredictReport) -> str:
     from detecture.miner.support.text import counted
     from detecture.model.predicting.results import REPLACED
 
@@ -121,7 +121,7 @@ def predict_summary(report: "PredictReport") -> str:
     return "\n".join(lines)
 
 
-def _region_lines(regions: list["Region"], textures: list[str]) -> list[str]:
+def _region_lines(regions: list[Region], textures: list[str]) -> list[str]:
     lines = {label: f"      {text} (not found)" for label, text in enumerate(textures, 1) if text}
     for region in regions:
         sure = "" if region.confidence is None else f" (confidence {region.confidence:.2f})"

@@ -49,7 +49,7 @@ def _at_a_desktop() -> bool:
     return bool(sys.stdout.isatty() and has_display and "SSH_CONNECTION" not in os.environ)
 
 
-def _review_summary(report: "ReviewReport") -> str:
+def _review_summary(report: ReviewReport) -> str:
     lines = [
         f"Wrote {report.page}",
         "",
@@ -62,7 +62,7 @@ def _review_summary(report: "ReviewReport") -> str:
     return "\n".join(lines)
 
 
-def _apply_summary(report: "ApplyReport") -> str:
+def _apply_summary(report: ApplyReport) -> str:
     from .summaries import command
 
     counts = {

@@ -20,7 +20,7 @@ def command(*words: str | Path) -> str:
     return f"  {text.command(*words)}"
 
 
-def mine_summary(report: "MineReport") -> str:
+def mine_summary(report: MineReport) -> str:
     counts = report.counts
     lines = [
         f"{report.run}: recipe {report.recipe}, threshold {report.threshold:g}, {report.seconds:.1f} s",
@@ -59,7 +59,7 @@ def mine_summary(report: "MineReport") -> str:
     return "\n".join(lines)
 
 
-def augment_summary(report: "MineReport") -> str:
+def augment_summary(report: MineReport) -> str:
     lines = [f"{report.run}: {counted(report.counts.accepted, 'variant')}, {report.seconds:.1f} s", ""]
     for reason, count in report.counts.rejected.items():
         lines.append(f"  rejected  {count:>9,} {reason}  (first: {report.examples[reason]})")
@@ -67,11 +67,11 @@ def augment_summary(report: "MineReport") -> str:
     return "\n".join(lines + _next(report.run, report.annotation))
 
 
-def annotate_summary(report: "AnnotateReport") -> str:
+def annotate_summary(report: AnnotateReport) -> str:
     return "\n".join([f"{report.run}:", *_annotation(report), "", *_next(report.run, report)])
 
 
-def status_summary(status: "Status") -> str:
+def status_summary(status: Status) -> str:
     origin = f"{status.source} {status.split}" + ", augmented" * status.augmented
     lines = [f"{status.run}: {origin}, recipe {status.recipe}, threshold {status.threshold:g}", ""]
     if status.counts:
@@ -95,7 +95,7 @@ def status_summary(status: "Status") -> str:
     return "\n".join(lines + (["", "Next:", *(f"  {line}" for line in status.next)] if status.next else []))
 
 
-def explain_summary(explanation: "Explanation") -> str:
+def explain_summary(explanation: Explanation) -> str:
     lines = [f"{explanation.id}", explanation.verdict]
     for total, terms in explanation.terms.items():
         lines += ["", f"{total:<52}{explanation.row[total]:>8.2f}"]
@@ -117,7 +117,7 @@ def _histogram(bins: list[int]) -> list[str]:
     return lines
 
 
-def _annotation(report: "AnnotateReport") -> list[str]:
+def _annotation(report: AnnotateReport) -> list[str]:
     lines = [f"  described {report.described:>9,} ({report.new:,} just now, by {report.annotator})"]
     if report.pending:
         lines.append(f"  pending   {report.pending:>9,}")
@@ -132,7 +132,7 @@ def _annotation(report: "AnnotateReport") -> list[str]:
     return lines
 
 
-def _next(run: Path, annotation: "AnnotateReport | None") -> list[str]:
+def _next(run: Path, annotation: AnnotateReport | None) -> list[str]:
     if annotation is None:
         return ["Next, describe the regions:", command("annotate", run)]
     if annotation.pending or annotation.problems or annotation.stopped or annotation.dry_run:

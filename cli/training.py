@@ -108,7 +108,7 @@ def import_checkpoint(
     show(report, as_json, lambda _: f"{out}: {report.values:,} trained values\n\n{_next(out)}")
 
 
-def _summary(report: "TrainReport") -> str:
+def _summary(report: TrainReport) -> str:
     took = f"{report.seconds:.0f} s" + (f", resumed at {report.resumed_at:,}" if report.resumed_at else "")
     lines = [
         f"{report.checkpoint}: from step {report.best['step']:,.0f} of {report.steps:,}, {took}",
@@ -124,7 +124,7 @@ def _summary(report: "TrainReport") -> str:
     return "\n".join([*lines, "", _next(report.checkpoint)])
 
 
-def _comparison_lines(comparison: "Comparison") -> list[str]:
+def _comparison_lines(comparison: Comparison) -> list[str]:
     from detecture.miner.support.text import counted
     from detecture.model.evaluation.report import TITLES
 

@@ -56,7 +56,7 @@ def load_method(
     return adjusted(method, detail=detail)
 
 
-def _trained(checkpoint: str | Path, device: str | None, anchor_free: bool, sam_text: bool) -> "Grounded | Quick":
+def _trained(checkpoint: str | Path, device: str | None, anchor_free: bool, sam_text: bool) -> Grounded | Quick:
     from .checkpoints.checkpoint import Checkpoint
 
     if Checkpoint(checkpoint).preset != "quick":
@@ -115,7 +115,7 @@ def distinct_textures(textures: Sequence[str]) -> list[str]:
     return list({name_key(text): text for text in textures if text}.values())
 
 
-def checkpoint_of(method: Method | PromptedMethod | None) -> "Checkpoint | None":
+def checkpoint_of(method: Method | PromptedMethod | None) -> Checkpoint | None:
     """That of a trained model. It is not told by its class, whose import would need torch."""
     checkpoint = getattr(method.method if isinstance(method, FixedTextures) else method, "checkpoint", None)
     return checkpoint if hasattr(checkpoint, "info") else None

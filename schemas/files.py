@@ -65,7 +65,7 @@ def sole_writer(folder: Path) -> Iterator[None]:
     lock = FileLock(folder / LOCK)
     try:
         lock.acquire(timeout=0.3)  # the workers of a killed process take a moment to follow it
-    except (Timeout, FileNotFoundError):  # the other may have removed its working folder meanwhile
+    except Timeout, FileNotFoundError:  # the other may have removed its working folder meanwhile
         raise DetectureError(f"Another process is writing to {folder}. Wait for it to finish, or stop it.") from None
     try:
         for partial in folder.rglob(f".*{PARTIAL}"):

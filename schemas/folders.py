@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 from pydantic import ValidationError
 
@@ -47,9 +47,9 @@ class FolderInfo(Record):
             return cls.model_validate(fields)
         except ValidationError as error:
             raise DetectureError(f"{path} does not describe a Detecture {cls.KIND} ({first_problem(error)}).") from None
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise DetectureError(f"{path} is damaged or cut short. Restore it, or name another folder.") from None
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             raise DetectureError(f"{path} does not describe a Detecture {cls.KIND}. Name another folder.") from None
 
     def write(self, folder: Path) -> None:
@@ -57,11 +57,8 @@ class FolderInfo(Record):
         write_file(folder / self.MARKER, json.dumps(fields, indent=2) + "\n")
 
 
-Info = TypeVar("Info", bound=FolderInfo)
-
-
 @contextmanager
-def claim_folder(folder: Path, wanted: Info) -> Iterator[Info]:
+def claim_folder[Info: FolderInfo](folder: Path, wanted: Info) -> Iterator[Info]:
     """Hold a folder as its only writer, and give its info: the stored one if the same work was begun there."""
     earlier_work(folder, wanted)  # before the lock file: the folder may not be ours at all
     with sole_writer(folder):
@@ -70,7 +67,7 @@ def claim_folder(folder: Path, wanted: Info) -> Iterator[Info]:
         yield earlier or wanted
 
 
-def earlier_work(folder: Path, wanted: Info) -> Info | None:
+def earlier_work[Info: FolderInfo](folder: Path, wanted: Info) -> Info | None:
     """The info of the same work, if the folder holds any of it. A folder that holds anything else is refused."""
     require_unused(folder, wanted.MARKER)
     if not (folder / wanted.MARKER).exists():

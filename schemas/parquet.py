@@ -31,7 +31,7 @@ def open_parquet(path: Path) -> Iterator[pq.ParquetFile]:
     try:
         with pa.OSFile(os.fsencode(path)) as file:
             yield pq.ParquetFile(file, pre_buffer=False, page_checksum_verification=True)
-    except (PermissionError, MemoryError):
+    except PermissionError, MemoryError:
         raise
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         fault = f"damaged ({str(error).splitlines()[0]})" if path.exists() else "missing"

@@ -33,7 +33,7 @@ class Run:
         self._noted: set[str] = set()
 
     @classmethod
-    def create(cls, path: Path, info: RunInfo) -> "Run":
+    def create(cls, path: Path, info: RunInfo) -> Run:
         RunState(**info.model_dump(include=set(RunInfo.model_fields))).write(path)
         return cls(path)
 
@@ -98,7 +98,7 @@ class Run:
             require_rows(paths, counts.images if table == SCORES else counts.accepted, self.path / table)
         return paths
 
-    def source_run(self) -> "Run | None":
+    def source_run(self) -> Run | None:
         """The run that this one was augmented from, if it still lies where it did."""
         places = (self.path.resolve() / place for place in (self.info.source_run, self.info.root) if place)
         found = (Run(place.resolve()) for place in places if self.info.augmentation and (place / RUN_MARKER).is_file())

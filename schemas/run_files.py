@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 import pyarrow as pa
 from pydantic import model_validator
@@ -19,8 +19,6 @@ from .parquet import DamagedFile, parquet_files, read_rows, write_rows
 from .records import Annotation, Check
 from .run_info import RunInfo
 
-KeyedRecord = TypeVar("KeyedRecord", Annotation, Check, Decision)
-T = TypeVar("T")
 notes = logging.getLogger("detecture")
 
 
@@ -67,7 +65,7 @@ def stray(path: Path) -> DetectureError:
     )
 
 
-class KeyedTable(Generic[KeyedRecord]):
+class KeyedTable[KeyedRecord: (Annotation, Check, Decision)]:
     """A table that changes after mining: numbered parts in a folder, where the last row for an id wins."""
 
     def __init__(self, folder: Path, record: type[KeyedRecord], schema: pa.Schema) -> None:
@@ -122,7 +120,7 @@ class KeyedTable(Generic[KeyedRecord]):
         state.replace(files=state.files | {self.folder.name: parts}).write(self._run)
 
 
-def _with_spare(run: Path, name: str, read: Callable[[Path], T]) -> T:
+def _with_spare[T](run: Path, name: str, read: Callable[[Path], T]) -> T:
     """Read one of a run's files. If it is missing or damaged, put its spare copy in its place."""
     try:
         return read(run / name)

@@ -110,7 +110,7 @@ def _settle(target: Path, new: Path, old: Path) -> None:
 def _read_manifest(folder: Path) -> dict[str, Contents] | None:
     try:
         return TypeAdapter(dict[str, Contents]).validate_json((folder / MANIFEST).read_bytes())
-    except (FileNotFoundError, ValidationError):
+    except FileNotFoundError, ValidationError:
         return None
 
 

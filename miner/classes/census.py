@@ -34,7 +34,7 @@ class Tally:
     area: float = 0.0  # summed over images, each of area 1
     largest: tuple[float, str] = (0.0, "")  # its largest share of an image that shows others too, and that id
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: Tally) -> None:
         self.images, self.area = self.images + other.images, self.area + other.area
         self.largest = max(self.largest, other.largest)
 

@@ -1,7 +1,7 @@
 """Copies of a photo, exact or near, and keeping them out of two splits."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import batched, combinations
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -123,8 +123,7 @@ def _likeness(some: np.ndarray, others: np.ndarray) -> np.ndarray:
 def _between(kept: list[SplitPhoto], others: list[SplitPhoto]) -> Iterator[Leak]:
     owners = {identity: place for place, photo in enumerate(kept) for identity in photo.identities}
     signatures = np.stack([photo.signature for photo in kept])
-    for start in range(0, len(others), BLOCK):
-        some = others[start : start + BLOCK]
+    for some in batched(others, BLOCK, strict=False):
         for other, row in zip(some, _likeness(np.stack([one.signature for one in some]), signatures), strict=True):
             if shared := [owners[identity] for identity in other.identities if identity in owners]:
                 yield Leak(kept[min(shared)], other, True)

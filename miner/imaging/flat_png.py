@@ -31,7 +31,7 @@ def decode_flat_png(data: bytes) -> np.ndarray | None:
         pixels = np.empty((height, width), np.uint8)
         if pixels.size and size == filtered.size and _unfilter(filtered.reshape(height, -1), pixels):
             return pixels
-    except (struct.error, KeyError, ValueError, imagecodecs.DeflateError):
+    except struct.error, KeyError, ValueError, imagecodecs.DeflateError:
         pass
     raise Unusable(Reason.UNREADABLE_MASK, "the PNG is damaged or cut short")
 

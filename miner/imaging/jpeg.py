@@ -57,7 +57,7 @@ def without_metadata(jpeg: bytes) -> bytes | None:
             else:
                 picture.add_segment(marker, body)
         return picture.written()
-    except (ValueError, LookupError, struct.error):
+    except ValueError, LookupError, struct.error:
         return None
 
 

@@ -18,7 +18,7 @@ class Legend(NamedTuple):
     ids: np.ndarray  # (N,) uint8 or uint16
 
     @classmethod
-    def of(cls, ids: Mapping[int, int]) -> "Legend":
+    def of(cls, ids: Mapping[int, int]) -> Legend:
         codes = sorted(ids)
         narrowest = np.uint8 if max(ids.values(), default=0) < 256 else np.uint16  # scoring is faster on bytes
         return cls(np.array(codes, np.int64), np.array([ids[code] for code in codes], narrowest))

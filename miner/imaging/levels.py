@@ -23,7 +23,7 @@ class Bands(NamedTuple):
     no_data: float | None = None
 
     @classmethod
-    def of(cls, values: np.ndarray, has_alpha: bool, no_data: float | None = None) -> "Bands":
+    def of(cls, values: np.ndarray, has_alpha: bool, no_data: float | None = None) -> Bands:
         """(H, W) or (H, W, C) values. Of many bands, the first three are red, green and blue."""
         values = np.atleast_3d(values)
         count = 3 if values.shape[2] >= 3 else 1

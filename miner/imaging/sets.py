@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import IO, TypeVar
+from typing import IO
 
 from detecture.miner.support.progress import say
 
@@ -12,14 +12,13 @@ from .photos import has_deep_values, open_image, read_bands
 from .rejection import Unusable
 from .tiff import open_tiff
 
-T = TypeVar("T")
 Opener = Callable[[], IO[bytes]]
 _PEEKED = 32  # headers, which tell whether a set has deep photos at all
 _MEASURED = 256  # photos of each form
 _MEASURED_BYTES = 1 << 28
 
 
-def spread(things: Sequence[T], most: int) -> Sequence[T]:
+def spread[T](things: Sequence[T], most: int) -> Sequence[T]:
     """At most so many, evenly spaced."""
     return things[:: -(-len(things) // most) or 1]
 

@@ -90,7 +90,7 @@ def open_tiff(file: IO[bytes], reason: Reason = Reason.UNREADABLE_PHOTO) -> Iter
             tiff = _first_picture(opened)
             file.seek(0)
             yield tiff
-    except (Unusable, MemoryError):
+    except Unusable, MemoryError:
         raise
     except Exception as error:  # tifffile and each of its codecs fail in their own ways
         raise Unusable(reason, f"the TIFF cannot be read: {error}") from None

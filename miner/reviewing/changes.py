@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Generic, Literal, TypeVar
+from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, ConfigDict, Field, StrictBool, ValidationError
 
@@ -16,14 +16,13 @@ from .rules import tidied
 
 MAX_BYTES = 64 << 20  # some 100,000 edits
 Targets = Annotated[list[Annotated[int, Field(ge=0)]], Field(min_length=1)]  # as `Decision.regions`
-Decided = TypeVar("Decided")
 
 
 class SavedRecord(Record):
     model_config = ConfigDict(extra="forbid")  # a mistyped key must not pass for a default
 
 
-class Forerunner(SavedRecord, Generic[Decided]):
+class Forerunner[Decided](SavedRecord):
     at: AwareDatetime
     value: Decided | None
 

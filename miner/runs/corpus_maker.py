@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +21,6 @@ from detecture.schemas.parquet import Row
 
 from .stored_shard import MinedImage
 
-T = TypeVar("T")
 Judge = Callable[[np.ndarray], Scored]  # stages 1 to 3, on an (H, W) mask of class ids
 
 
@@ -48,7 +47,7 @@ class CorpusMaker:
     _last: _ScoredMask | None = None
 
     @classmethod
-    def of(cls, corpus: Corpus, judge: Judge, accept: Accept, score_only: bool) -> "CorpusMaker":
+    def of(cls, corpus: Corpus, judge: Judge, accept: Accept, score_only: bool) -> CorpusMaker:
         return cls(corpus.root, corpus.shard_size, corpus.classes, judge, accept, score_only, corpus.upright_masks)
 
     def name(self, item: Item) -> str | None:
@@ -123,7 +122,7 @@ def _files(item: Item) -> tuple[Photo, Mask]:
     raise Unusable(Reason.MISSING_PHOTO, f"{clean_id(item.mask.name) if item.mask else item.id} has no photo")
 
 
-def _attempt(name: str, reason: Reason, step: Callable[..., T], *arguments: object) -> T:
+def _attempt[T](name: str, reason: Reason, step: Callable[..., T], *arguments: object) -> T:
     """Take a step that reads one file, and name that file if it fails."""
     try:
         return step(*arguments)

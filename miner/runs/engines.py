@@ -19,7 +19,7 @@ from detecture.schemas import DetectureError
 from .shard import Shard, ShardNews, process_shard
 
 MOST_ON_WINDOWS = 61  # workers: it can wait on no more handles
-Engine = Callable[[Path, Sequence[Shard]], Generator[ShardNews, None, None]]
+Engine = Callable[[Path, Sequence[Shard]], Generator[ShardNews]]
 
 
 def choose_engine(engine: str, workers: int | None, address: str | None = None) -> Engine:
@@ -36,12 +36,12 @@ def choose_engine(engine: str, workers: int | None, address: str | None = None) 
     return partial(_on_this_machine, workers=workers or cores())
 
 
-def _on_this_machine(run: Path, shards: Sequence[Shard], workers: int) -> Generator[ShardNews, None, None]:
+def _on_this_machine(run: Path, shards: Sequence[Shard], workers: int) -> Generator[ShardNews]:
     workers = min(workers, len(shards), MOST_ON_WINDOWS if sys.platform == "win32" else workers)
     return _in_pool(run, shards, workers) if workers > 1 else (process_shard(run, shard) for shard in shards)
 
 
-def _in_pool(run: Path, shards: Sequence[Shard], workers: int) -> Generator[ShardNews, None, None]:
+def _in_pool(run: Path, shards: Sequence[Shard], workers: int) -> Generator[ShardNews]:
     # Forking spares each worker the imports, and spares a user's script the `__main__` guard.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     others = set(multiprocessing.active_children())
@@ -53,7 +53,7 @@ def _in_pool(run: Path, shards: Sequence[Shard], workers: int) -> Generator[Shar
                 "A worker process was killed, perhaps for want of memory. Run the command again to resume, "
                 "with fewer --workers if it recurs."
             ) from None
-        except (KeyboardInterrupt, GeneratorExit):  # a shard may take minutes, and a kill loses nothing that is done
+        except KeyboardInterrupt, GeneratorExit:  # a shard may take minutes, and a kill loses nothing that is done
             for worker in set(multiprocessing.active_children()) - others:
                 worker.kill()
             raise

@@ -20,9 +20,7 @@ LOOK_SECONDS = 1.0  # between looks at the size of the cluster
 RETRIES = 5  # for a shard whose worker or node died
 
 
-def on_ray(
-    run: Path, shards: Iterable[Shard], workers: int | None, address: str | None
-) -> Generator[ShardNews, None, None]:
+def on_ray(run: Path, shards: Iterable[Shard], workers: int | None, address: str | None) -> Generator[ShardNews]:
     """An `Engine`. `workers` is the size of a local cluster, or the most shards at a time on one that is joined."""
     with _connected(workers, address) as ray:
         task, shards = ray.remote(max_retries=RETRIES)(_process_on_node), iter(shards)

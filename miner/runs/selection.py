@@ -40,7 +40,7 @@ class Selection:
         part = "" if info.terms in _NAMED_CORPORA else f"{info.split} {info.settings.get('images')}"
         return SceneKey(self.corpus, part, base_id)
 
-    def less(self, ids: Collection[str], cause: str) -> "Selection":
+    def less(self, ids: Collection[str], cause: str) -> Selection:
         """Without some samples, which count as left out."""
         kept = self.ids.difference(ids)
         return replace(self, ids=kept, left_out=dict(Counter(self.left_out) + Counter({cause: len(self.ids - kept)})))
@@ -115,7 +115,7 @@ def _reviewed(selections: Sequence[Selection]) -> tuple[set[tuple[SceneKey, str]
 def _corpora(runs: Sequence[Run], contents: Sequence[list[Sample]]) -> list[int]:
     """For each run, the place of a run that stands for its corpus."""
     corpora: dict[int, int] = {}
-    signs = list(map(_signs, runs, contents))
+    signs = list(map(_signs, runs, contents, strict=True))
     for place in sorted(range(len(runs)), key=lambda place: bool(runs[place].info.augmentation)):
         info = runs[place].info
         # Variants have photos of their own. They lead to their run by its path or, once it has moved, by its scores.

@@ -70,7 +70,7 @@ def _classes(files: Sequence[File]) -> tuple[list[ClassInfo], Counter[int]]:
                 objects = json.loads(file.read().decode(errors="replace"))["annotation"]["object"]  # some are Latin-1
                 wholes = [one for one in objects if not one.get("parts", {}).get("part_level")]
                 found = {int(one["name_ndx"]): clean_id(str(one["name"])) for one in wholes}
-            except (OSError, ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
+            except OSError, ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError:
                 say(f"{file.name} is not ADE20K's JSON: a scene with a class that only it names will not be scored.")
                 found = {}
             names |= {id_: name for id_, name in found.items() if id_ not in names}

@@ -64,7 +64,7 @@ def _base_ids(top: Place, photos: Keyed) -> list[str | None]:
         mapped = {
             name: one["base_ade20k_id"] for name, one in entries if OFFICIAL_STEM.fullmatch(one["base_ade20k_id"])
         }
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except ValueError, LookupError, TypeError, AttributeError, RecursionError:
         raise DetectureError(f"{mapping} does not map file names to a base_ade20k_id. Mend or remove it.") from None
     names = (file.name.rpartition("/")[2] for _, file in photos)
     return [base or mapped.get(name) for base, name in zip(bases, names, strict=True)]

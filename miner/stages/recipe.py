@@ -101,7 +101,7 @@ class Recipe(Section):
         return -(-pixels * min(max(shape), 2 * min(shape)) // self.reference_side)
 
     @model_serializer(mode="wrap")
-    def _as_in_toml(self, dump: Callable[["Recipe"], dict[str, Any]]) -> dict[str, Any]:
+    def _as_in_toml(self, dump: Callable[[Recipe], dict[str, Any]]) -> dict[str, Any]:
         """What is not set is left out, so a recipe equals its copy in a run of any version."""
         return {name: value for name, value in dump(self).items() if value is not None}
 

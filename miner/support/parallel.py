@@ -4,17 +4,13 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from itertools import islice
-from typing import TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
-def map_unordered(pool: Executor, function: Callable[[T], R], items: Iterable[T], window: int) -> Iterator[R]:
+def map_unordered[T, R](pool: Executor, function: Callable[[T], R], items: Iterable[T], window: int) -> Iterator[R]:
     """Results as they finish, with at most `window` items submitted at a time."""
     items = iter(items)
     running: set[Future[R]] = set()
@@ -28,7 +24,7 @@ def map_unordered(pool: Executor, function: Callable[[T], R], items: Iterable[T]
             future.cancel()
 
 
-def map_threads(function: Callable[[T], R], items: Iterable[T], threads: int | None = None) -> Iterator[R]:
+def map_threads[T, R](function: Callable[[T], R], items: Iterable[T], threads: int | None = None) -> Iterator[R]:
     """For work that spends its time in NumPy, OpenCV, Pillow or the network. Results come in any order."""
     threads = threads or min(cores(), 8)
     with ThreadPoolExecutor(threads) as pool:

@@ -25,7 +25,7 @@ def read_names(path: str | Path) -> list[str]:
         raise DetectureError(f"{path} is over {MOST_BYTES >> 20} MB, the limit for a list of names.")
     try:
         rows = _rows(data.decode("utf-8-sig"))
-    except (UnicodeDecodeError, csv.Error):
+    except UnicodeDecodeError, csv.Error:
         raise DetectureError(f"{path} is not a list in UTF-8. Save it again as plain text in that encoding.") from None
     top = next((at for at, row in enumerate(rows) if {*map(name_key, row)} & _HEADINGS), None)
     headings = [] if top is None else list(map(name_key, rows[top]))

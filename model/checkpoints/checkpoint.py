@@ -47,7 +47,7 @@ class CheckpointInfo(FolderInfo):
     validation_base_ids: list[str] = []  # they chose the checkpoint, so they are no test of it either
     prints: list[ScenePrint] = []  # of the samples of both; version 1 has none
 
-    def after(self, earlier: "CheckpointInfo") -> Self:
+    def after(self, earlier: CheckpointInfo) -> Self:
         """For a training that starts from an `earlier` checkpoint, and so has learnt from its scenes too."""
         inherited = {*earlier.train_base_ids, *earlier.validation_base_ids}.difference(self.validation_base_ids)
         return self.replace(
@@ -84,7 +84,7 @@ class Checkpoint:
     def digest(self) -> str:
         return digest_of(self.info.architecture.model_dump_json().encode(), (self.path / WEIGHTS).read_bytes())[:16]
 
-    def restore(self, parameters: Mapping[str, "Tensor"]) -> None:
+    def restore(self, parameters: Mapping[str, Tensor]) -> None:
         """Put the trained values into a network's parameters, which they must match one for one."""
         from safetensors import SafetensorError
         from safetensors.torch import load
@@ -118,12 +118,12 @@ def is_whole(folder: Path) -> bool:
     try:
         with safe_open(Checkpoint(folder).path / WEIGHTS, "pt"):
             return True
-    except (DetectureError, OSError, SafetensorError):
+    except DetectureError, OSError, SafetensorError:
         return False
 
 
 def write_checkpoint(
-    folder: Path, info: CheckpointInfo, values: Mapping[str, "Tensor"], figures: Mapping[str, float] = {}
+    folder: Path, info: CheckpointInfo, values: Mapping[str, Tensor], figures: Mapping[str, float] = {}
 ) -> None:
     """`info` goes last, and is the same all through a training. So a kill leaves a whole checkpoint or none."""
     from safetensors.torch import save

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import cast
 
 from detecture.miner.support.cache import cache_folder
 from detecture.schemas import DetectureError
@@ -19,10 +19,8 @@ ROLES = ("vlm", "sam", "dino")
 PREFIX = "folder:"
 SAMPLED = 1 << 16  # bytes at the end of each file of weights
 
-Same = TypeVar("Same", bound=AnyArchitecture)
 
-
-def portable(architecture: Same) -> Same:
+def portable[Same: AnyArchitecture](architecture: Same) -> Same:
     """With `folder:NAME@DIGEST` in place of each path. This machine's cache remembers where that folder is."""
     names = {}
     for role in ROLES:
@@ -33,7 +31,7 @@ def portable(architecture: Same) -> Same:
     return cast(Same, architecture.replace(**names))
 
 
-def located(architecture: Same, checkpoint: Path) -> Same:
+def located[Same: AnyArchitecture](architecture: Same, checkpoint: Path) -> Same:
     """The inverse of `portable`."""
     paths = {}
     for role in ROLES:

@@ -25,7 +25,7 @@ class ScenePrint(Record):
     variant: bool
 
     @classmethod
-    def of(cls, id_: str, base_id: str, image: bytes, labels: np.ndarray) -> "ScenePrint":
+    def of(cls, id_: str, base_id: str, image: bytes, labels: np.ndarray) -> ScenePrint:
         grey = cv2.cvtColor(decode_photo(image, 4 * SIDE), cv2.COLOR_RGB2GRAY).astype(np.float32)
         waves = cv2.dct(cv2.resize(grey, (SIDE, SIDE), interpolation=cv2.INTER_AREA))[:BANDS, :BANDS]
         photo = np.packbits(waves > np.median(waves)).tobytes().hex()

@@ -42,7 +42,7 @@ def report_descriptions(
         drawn = [some if len(some) <= MOST_EMBEDDED else random.Random(0).sample(some, MOST_EMBEDDED) for some in said]
         rows = embed_sentences([one.look for some in drawn for one in some], where)
         embeddings = np.split(rows, np.cumsum([len(some) for some in drawn[:-1]], dtype=int))
-        varieties = list(map(measure_variety, _titles(paths), said, embeddings))
+        varieties = list(map(measure_variety, _titles(paths), said, embeddings, strict=True))
         dots = dots_of(drawn, embeddings)
         figures = to_json({"varieties": varieties, "dots": [dot._asdict() for dot in dots]}, indent=2)
         write_together({folder / FIGURES: figures, folder / PAGE: render_page(varieties, dots)})

@@ -80,7 +80,7 @@ def _rank(row: ImageScores) -> tuple[float, str]:
 def _shown(row: ImageScores, case: Case, partition: Partition | None) -> ScoredCase:
     try:
         photo = decode_photo(case.image, SIDE)
-    except (Unusable, MemoryError):
+    except Unusable, MemoryError:
         height, width = case.truth.labels.shape
         photo = np.full((*shrunk((height, width), SIDE), 3), 128, np.uint8)
     photo = scaled(photo, SIDE, SIDE)

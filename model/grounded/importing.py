@@ -124,7 +124,7 @@ def _read(path: Path) -> Any:
             return torch.load(path, map_location="cpu", weights_only=True, mmap=True)
     except pickle.UnpicklingError:
         raise DetectureError(f"{path} holds more than tensors and numbers. Opening it could run code.") from None
-    except (RuntimeError, OSError):
+    except RuntimeError, OSError:
         if not path.is_file():
             raise DetectureError(f"There is no file {path}.") from None
         raise DetectureError(f"{path} is cut short or is not a PyTorch file. Download it again.") from None

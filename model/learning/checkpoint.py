@@ -65,7 +65,7 @@ class LearntCheckpoint:
             raise DetectureError(f"{path} is lost or damaged. Copy the checkpoint again, or repeat `detecture learn`.")
         try:
             network.load_state_dict(load(path.read_bytes()))
-        except (RuntimeError, SafetensorError):
+        except RuntimeError, SafetensorError:
             raise DetectureError(f"{path} does not fit the classes in {LEARNING_MARKER}. Restore that file.") from None
         return network.eval()
 

@@ -41,7 +41,7 @@ class LabelledPicture:
             image, ids = _files(self.photo, self.mask, self.upright)
             if _digest(image, ids) != self.digest:
                 raise OSError
-        except (Unusable, OSError):
+        except Unusable, OSError:
             raise DetectureError(f"The files of {self.id} changed meanwhile. Run the command again.") from None
         places = np.zeros(MAX_CLASS_ID + 1, np.uint8)
         places[[one.id for one in classes]] = range(1, len(classes) + 1)

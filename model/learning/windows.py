@@ -71,7 +71,7 @@ def _drawn_pixels(labels: np.ndarray, worth: np.ndarray, count: int, rng: np.ran
     """(count, 2) rows and columns, drawn in proportion to their worth."""
 
     def drawn(weights: np.ndarray, size: int | None = None) -> np.ndarray:
-        return rng.choice(len(weights), size, p=weights / weights.sum())
+        return np.asarray(rng.choice(len(weights), size, p=weights / weights.sum()))
 
     rows = drawn(np.array([worth[row].sum() for row in labels]), count)
     return np.array([(row, drawn(worth[labels[row]])) for row in rows])

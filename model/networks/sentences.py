@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import batched
 
 import numpy as np
 import torch
@@ -50,8 +51,7 @@ def embed_sentences(sentences: Sequence[str], device: torch.device) -> np.ndarra
     distinct = sorted(set(sentences), key=lambda text: (len(text), text))
     rows: dict[str, np.ndarray] = {}
     with progress("Embedding", len(distinct)) as advance:
-        for start in range(0, len(distinct), AT_ONCE):
-            batch = distinct[start : start + AT_ONCE]
+        for batch in batched(distinct, AT_ONCE, strict=False):
             encoded = [(one.ids, one.attention_mask) for one in tokenizer.encode_batch(batch)]
             ids, present = torch.tensor(encoded, device=device).unbind(1)
             rows.update(zip(batch, unit(tower(ids, present.bool())).cpu().numpy(), strict=True))

@@ -67,7 +67,7 @@ class ResultFiles(NamedTuple):
         """The stored JSON, unless it is missing or damaged."""
         try:
             return Result.model_validate(json.loads(self.path(RECORD).read_bytes()))
-        except (FileNotFoundError, ValueError, RecursionError):
+        except FileNotFoundError, ValueError, RecursionError:
             return None
 
     def read(self, origin: Origin) -> Partition | None:
@@ -76,7 +76,7 @@ class ResultFiles(NamedTuple):
             return None
         try:
             labels = decode_mask(self.path(LABELS).read_bytes())
-        except (FileNotFoundError, Unusable):
+        except FileNotFoundError, Unusable:
             return None
         if labels.shape != (result.height, result.width) or not result.has_regions(regions_of(labels)):
             return None

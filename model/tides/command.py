@@ -114,7 +114,7 @@ def _found(file: PhotoFile, folder: Path, finder: InstanceFinder) -> Found:
 def _read(path: Path) -> Found | None:
     try:
         return Found.model_validate_json(path.read_bytes())
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return None
 
 

@@ -51,7 +51,7 @@ def evaluate_instances(
     images: str | Path | None = None,
     half: Half | None = None,
     limit: int | None = None,
-    settings: "Settings | None" = None,
+    settings: Settings | None = None,
     out: str | Path | None = None,
     device: str | None = None,
 ) -> InstancesEvaluation:
@@ -95,14 +95,14 @@ def evaluate_instances(
     return report
 
 
-def _all_of(settings: "Settings | None") -> Json:
+def _all_of(settings: Settings | None) -> Json:
     from .settings import Settings  # it imports torch, which a file of predictions does not need
 
     return (settings or Settings()).model_dump(mode="json")
 
 
 def _run(
-    truth: COCO, photos: list[Path], folder: Path, settings: "Settings | None", device: str | None
+    truth: COCO, photos: list[Path], folder: Path, settings: Settings | None, device: str | None
 ) -> tuple[dict[str, list[Json]], dict[str, str]]:
     from .command import as_coco, instances
     from .settings import Ranking

@@ -101,7 +101,7 @@ class Trainer:
                     else:
                         self.optimizer.state[parameter][part] = file.get_tensor(key).to(parameter.device, copy=True)
                 return int(file.metadata()["step"]), json.loads(file.metadata()["best"])
-        except (SafetensorError, LookupError, TypeError, ValueError):
+        except SafetensorError, LookupError, TypeError, ValueError:
             raise DetectureError(f"{path} is damaged. Delete it to train again from the start.") from None
 
     def _means(self, totals: Counter[str], count: int) -> Figures:

@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
-from typing import TypeVar
 
 import anthropic
 import httpx2
@@ -16,7 +15,6 @@ from detecture.miner.annotators.base import Stopped
 
 from .options import api_key, require_key, workspace_id
 
-T = TypeVar("T")
 ERRORS = (anthropic.APIError, httpx2.HTTPError)  # the second comes from reading a batch's results
 TRIES = 6
 FIRST_WAIT, LONGEST_WAIT = 0.5, 300.0
@@ -75,7 +73,7 @@ class Api:
         else:
             self.stopping.wait(seconds)
 
-    def patiently(self, request: Callable[[], T]) -> T:
+    def patiently[T](self, request: Callable[[], T]) -> T:
         """Make a request that costs nothing and can be repeated."""
         failures = 0
         while True:

@@ -116,7 +116,7 @@ class Batches:
             try:
                 self.job.account.cover()
                 self.claims.enter_batch(batch, charges := self.ledger.unanswered(batch))
-            except (OSError, DetectureError):
+            except OSError, DetectureError:
                 self.ledger.close_batch(batch, billed=False)
                 raise
             try:

@@ -34,7 +34,7 @@ def survey(folder: Path) -> Survey:
     try:
         with closing(Ledger.copy_of(folder / LEDGER)) as ledger:
             own = ledger.budget()
-    except (Damaged, ValueError):  # the second from a setting that is not what was written
+    except Damaged, ValueError:  # the second from a setting that is not what was written
         return Survey(vouched, True, vouched is not None)
     if not vouched:
         return Survey(own)

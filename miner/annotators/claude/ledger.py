@@ -73,7 +73,7 @@ class Ledger(Store):
             "SELECT COUNT(input_tokens), IFNULL(SUM(input_tokens), 0), IFNULL(SUM(output_tokens), 0), "
             "TOTAL(dollars * (input_tokens IS NOT NULL)), TOTAL(dollars * (input_tokens IS NULL)) FROM charges"
         )
-        return Spending(*map(operator.add, sums, self._settings().get("carried", NOTHING)))
+        return Spending(*map(operator.add, sums, self._settings().get("carried", NOTHING), strict=True))
 
     def _settings(self) -> dict[str, Any]:
         return {name: json.loads(value) for name, value in self.query("SELECT name, value FROM settings")}
@@ -108,7 +108,7 @@ class Ledger(Store):
             self.query("DELETE FROM charges WHERE id = ?", charge.id)
             self.committed -= charge.dollars
 
-    def settle(self, charge: Charge, usage: "Usage", outcome: Answer | BadAnswer) -> None:
+    def settle(self, charge: Charge, usage: Usage, outcome: Answer | BadAnswer) -> None:
         """Keep the answer, or count a failure, and put the real cost in place of the worst case."""
         dollars = Price(charge.input_price, charge.output_price).cost(usage.input_tokens, usage.output_tokens)
         with self._turn:

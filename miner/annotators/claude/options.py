@@ -21,7 +21,7 @@ class Price(NamedTuple):
     def cost(self, input_tokens: float, output_tokens: float) -> float:
         return (self.input * input_tokens + self.output * output_tokens) / 1e6
 
-    def batched(self) -> "Price":
+    def batched(self) -> Price:
         return Price(self.input / 2, self.output / 2)
 
 

@@ -33,9 +33,11 @@ class Store:
         if path:
             path.parent.mkdir(parents=True, exist_ok=True)
         with self._naming_the_file():
-            self._connection = sqlite3.connect(path or ":memory:", 60, isolation_level=None, check_same_thread=False)
+            self._connection = sqlite3.connect(
+                path or ":memory:", timeout=60, isolation_level=None, check_same_thread=False
+            )
             if copy_of:
-                with closing(sqlite3.connect(copy_of, 60)) as original:
+                with closing(sqlite3.connect(copy_of, timeout=60)) as original:
                     if original.execute("PRAGMA integrity_check").fetchall() != [("ok",)] or not copy_of.stat().st_size:
                         raise sqlite3.DatabaseError("it is empty or broken")
                     original.backup(self._connection)

@@ -33,17 +33,17 @@ class Place(NamedTuple):
     def children(self) -> list[str]:
         return self.tree.children(self.folder)
 
-    def folders(self) -> list["Place"]:
+    def folders(self) -> list[Place]:
         """Less those that hold our own outputs."""
         return [place for place in map(self.below, self.tree.folders(self.folder)) if not place._is_output()]
 
-    def above(self) -> "Place":
+    def above(self) -> Place:
         return Place(self.tree, self.folder.rpartition("/")[0])
 
-    def below(self, name: str) -> "Place":
+    def below(self, name: str) -> Place:
         return Place(self.tree, f"{self.folder}/{name}" if self.folder else name)
 
-    def find(self, *paths: str) -> "Place | None":
+    def find(self, *paths: str) -> Place | None:
         """The first of these files or folders that exists here, in any letter case."""
         children = {name.lower(): name for name in self.children()}
         for first, _, rest in (path.lower().partition("/") for path in paths):
@@ -72,7 +72,7 @@ class Place(NamedTuple):
     def _is_output(self) -> bool:
         return not self.tree.zipped and is_output_folder(self.tree.path / self.folder)
 
-    def wrapped(self) -> Iterator["Place"]:
+    def wrapped(self) -> Iterator[Place]:
         """This folder, then each that is the only folder in the one before, as in an unpacked archive."""
         place = self
         for _ in range(4):

@@ -63,7 +63,7 @@ class EmbeddedPhoto(NamedTuple):
     def read(self) -> bytes:
         try:
             return b64decode(json.loads(_text(self.file))["imageData"])
-        except (ValueError, LookupError, TypeError):
+        except ValueError, LookupError, TypeError:
             raise OSError("its imageData is damaged") from None
 
     def stamp(self, exact: bool = False) -> object:

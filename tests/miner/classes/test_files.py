@@ -92,7 +92,7 @@ def test_labelmes_ignore_takes_no_id_from_the_others():
         ("c.txt", "sky\n\ntree", "line 2 is empty"),
         ("c.txt", "Classes\n_background_\nsky", "would get the id 1"),
         ("c.json", '{"sky": 1}', "entry sky has no name"),
-        ("c.json", "[" * 100_000, "recursion"),
+        ("c.json", "[" * 100_000, "JSON"),
     ],
     ids=lambda value: str(value)[:20],
 )
