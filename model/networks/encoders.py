@@ -192,7 +192,7 @@ def siglip(device: torch.device, name: str) -> SiglipTower:
 def _attend(parts: Sequence[Tensor], width: int = HEAD_WIDTH) -> Tensor:
     """The query, key and value are each (N, T, C), and fall into heads of this width."""
     query, key, value = parts
-    if query.is_cpu:  # one head's logits stay in the processor's cache, which is faster than torch's fused kernel
+    if query.is_cpu and query.dtype == torch.bfloat16:  # only there is one head at a time faster than the fused kernel
         heads = zip(*(part.split(width, 2) for part in (query * width**-0.5, key, value)), strict=True)
         return torch.cat([(asks @ keys.mT).softmax(2) @ values for asks, keys, values in heads], 2)
     query, key, value = (part.unflatten(2, (-1, width)).transpose(1, 2) for part in parts)

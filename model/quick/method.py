@@ -49,9 +49,10 @@ class Quick(Asking):
 
     @torch.inference_mode()
     @cores_left_to_torch()
-    def partition(self, photo: np.ndarray, k: int | None = None) -> Partition:
+    def partition(self, photo: np.ndarray, k: int | None = None, view: DinoView | None = None) -> Partition:
+        """`view` is as for the untrained method."""
         photo = np.ascontiguousarray(photo)
-        view = dino_view(photo, self.device)
+        view = view or dino_view(photo, self.device)
         reading = self._read(view)
         if not reading or (scores := regions(self.head, reading, photo, k, self.untrained.detail)) is None:
             return Partition.of(self.untrained.partition(photo, k, view).labels, self.name)

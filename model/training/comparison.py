@@ -8,7 +8,8 @@ from detecture.miner.samples import pixels_of
 from detecture.miner.support.progress import progress
 from detecture.model.evaluation.intervals import Estimate, mean_interval
 from detecture.model.evaluation.metrics import score
-from detecture.model.methods import load_method
+from detecture.model.networks.patches import dino_view
+from detecture.model.quick.method import Quick
 from detecture.schemas.base import Record
 from detecture.schemas.scenes import scene_rank
 
@@ -29,11 +30,12 @@ class Comparison(Record):
 
 def compared(checkpoint: Path, data: TrainingData, device: str | None) -> Comparison:
     examples = sorted(data.validation, key=lambda example: scene_rank(example.sample.base_id))[:MOST_SAMPLES]
-    methods, rows = (load_method(checkpoint, device=device), load_method(device=device)), []
+    quick, rows = Quick(checkpoint, device), []
     with progress("Comparing with the untrained method", len(examples)) as advance:
         for example in examples:
             photo, truth = pixels_of(data.whole(example), LONGEST)
-            scores = (score(truth, method.partition(photo).labels) for method in methods)
+            view = dino_view(photo, quick.device)
+            scores = (score(truth, method.partition(photo, view=view).labels) for method in (quick, quick.untrained))
             rows.append([[getattr(one, name) for name in METRICS] for one in scores])
             advance(1)
     trained, untrained = (dict(zip(METRICS, table, strict=True)) for table in np.transpose(rows, (1, 2, 0)))
