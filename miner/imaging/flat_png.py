@@ -16,6 +16,7 @@ from .rejection import Reason, Unusable, check_size
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _GREY, _PALETTE = 0, 3
+_BLOCK = 16  # pixels that are skipped at once where they repeat the row above
 
 
 def decode_flat_png(data: bytes) -> np.ndarray | None:
@@ -67,7 +68,7 @@ def _unfilter(filtered: np.ndarray, pixels: np.ndarray) -> bool:
     above = np.zeros(width, np.uint8)
     for y in range(height):
         kind, residuals, row = filtered[y, 0], filtered[y, 1:], pixels[y]
-        left = corner = np.int64(0)
+        left = np.int64(0)
         if kind == 0:
             for x in range(width):
                 row[x] = residuals[x]
@@ -82,17 +83,39 @@ def _unfilter(filtered: np.ndarray, pixels: np.ndarray) -> bool:
             for x in range(width):
                 left = row[x] = (residuals[x] + (left + above[x] >> 1)) & 255
         elif kind == 4:
-            for x in range(width):
-                guess = up = np.int64(above[x])
-                if left != corner:  # only at an edge is Paeth's guess anything but the pixel above
-                    from_left, from_up, from_corner = abs(up - corner), abs(left - corner), abs(left + up - 2 * corner)
-                    if from_left <= from_up and from_left <= from_corner:
-                        guess = left
-                    elif from_corner < from_up:
-                        guess = corner
-                left, corner = (residuals[x] + guess) & 255, up
-                row[x] = left
+            _undo_paeth(residuals, above, row)
         else:
             return False
         above = row
     return True
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _undo_paeth(residuals: np.ndarray, above: np.ndarray, row: np.ndarray) -> None:
+    """Each is (W,). Only at an edge is Paeth's guess anything but the pixel above."""
+    width = len(row)
+    for x in range(width):
+        row[x] = above[x]
+    left = corner = np.int64(0)
+    for start in range(0, width, _BLOCK):
+        if left == corner and start + _BLOCK <= width and _is_blank(residuals, start):
+            continue
+        for x in range(np.uint32(start), np.uint32(min(start + _BLOCK, width))):
+            guess = up = np.int64(above[x])
+            if left != corner:
+                from_left, from_up, from_corner = abs(up - corner), abs(left - corner), abs(left + up - 2 * corner)
+                if from_left <= from_up and from_left <= from_corner:
+                    guess = left
+                elif from_corner < from_up:
+                    guess = corner
+            left, corner = (residuals[x] + guess) & 255, up
+            row[x] = left
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _is_blank(residuals: np.ndarray, start: int) -> bool:
+    """Whether a block is all 0. With unsigned indices and no branch, it is read at once."""
+    bits = np.uint8(0)
+    for x in range(_BLOCK):
+        bits = np.uint8(bits | residuals[np.uint64(start + x)])
+    return not bits

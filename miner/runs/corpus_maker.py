@@ -12,7 +12,7 @@ from detecture.miner.imaging.masks import align
 from detecture.miner.imaging.photos import Header, clean_photo, read_header
 from detecture.miner.imaging.rejection import Reason, Unusable
 from detecture.miner.samples import make_sample, pixels_of
-from detecture.miner.sources.corpus import Corpus, Item, Mask, Photo, clean_id
+from detecture.miner.sources.corpus import Corpus, Item, Mask, MaskFile, Photo, clean_id
 from detecture.miner.sources.tree import File
 from detecture.miner.stages.recipe import Accept
 from detecture.miner.stages.scoring import Scored, shortfall
@@ -74,8 +74,7 @@ class CorpusMaker:
         header = _attempt(photo.name, Reason.UNREADABLE_PHOTO, _header, photo)
         if not (last := self._last) or (last.mask, last.header) != (mask, header):
             self._last = None  # so that two large masks are never held at once
-            stamp = mask.stamp(exact=True)
-            scored = _attempt(mask.name, Reason.UNREADABLE_MASK, self._score, mask, header)
+            stamp, scored = _attempt(mask.name, Reason.UNREADABLE_MASK, self._score, mask, header)
             self._last = last = _ScoredMask(mask, header, stamp, scored)
         row, regions = {"id": item.id, **last.scored.row}, last.scored.regions
         if not (with_pictures or self.wants_pictures(row)):
@@ -103,8 +102,11 @@ class CorpusMaker:
         floor = self.accept.threshold - self.accept.near_miss
         return not self.score_only and row["score"] is not None and (row["accepted"] or row["score"] >= floor > 0)
 
-    def _score(self, mask: Mask, header: Header) -> Scored:
-        return self.judge(align(mask.read(), header, self.upright_masks))
+    def _score(self, mask: Mask, header: Header) -> tuple[object, Scored]:
+        """The mask's exact stamp, and its score."""
+        if isinstance(mask, MaskFile) and isinstance(mask.file, File):
+            mask = mask._replace(file=mask.file.in_memory())
+        return mask.stamp(exact=True), self.judge(align(mask.read(), header, self.upright_masks))
 
 
 def _key(mask_stamp: object, header: Header, photo: Photo | None) -> str:

@@ -15,17 +15,25 @@ from detecture.schemas import DetectureError
 
 MAX_MEMBER_BYTES = 1 << 30
 FETCHED_BYTES = 1 << 14
+_HEADER_BYTES = 1 << 12  # the default buffer would read all of a photo for the sake of its header
 
 
 class File(NamedTuple):
     root: str
     name: str  # below the root, with forward slashes
     zipped: bool = False
+    content: bytes | None = None  # see `in_memory`
 
     def open(self) -> IO[bytes]:
-        return io.BytesIO(self.read()) if self.zipped else open(f"{self.root}/{self.name}", "rb")
+        return io.BytesIO(self.read()) if self.zipped else open(f"{self.root}/{self.name}", "rb", _HEADER_BYTES)
+
+    def in_memory(self) -> File:
+        """Read once, for both `read` and an exact `stamp`."""
+        return File(self.root, self.name, self.zipped, self.read())
 
     def read(self) -> bytes:
+        if self.content is not None:
+            return self.content
         if not self.zipped:
             with open(f"{self.root}/{self.name}", "rb", buffering=0) as file:
                 return file.read()

@@ -55,26 +55,51 @@ def _open(
         seams[:top], seams[height - top :], seams[:, :left], seams[:, width - left :] = False, False, False, False
     # For each column: the rows between which `side` pixels from it on are void, and the row up to which it is counted.
     void_from, void_to, counted_to = np.zeros((3, width), np.int32)
-    area, row = 0, 0
+    area = 0
     for run in range(len(run_components)):
-        row += starts[run] == (row + 1) * width
-        if starts[run + 1] - starts[run] < side or not is_void[run_components[run]] or not top <= row < height - top:
+        if (starts[run + 1] - starts[run]) * is_void[run_components[run]] < side:  # one branch is faster than two
+            continue
+        row = starts[run] // width
+        if not top <= row < height - top:
             continue
         first, end = max(starts[run] - row * width, left), min(starts[run + 1] - row * width, width - left)
-        reach = 0  # the column at which the latest square ends
-        for column in range(first, end):
-            if column + side <= end:
-                if void_to[column] != row:
-                    void_from[column] = row
-                void_to[column] = row + 1
-                if row + 1 - void_from[column] >= side:
-                    reach = column + side
-            if column < reach:
-                new = min(side, row + 1 - counted_to[column])
-                area, counted_to[column] = area + new, row + 1
-                if seams.size:
-                    seams[row + 1 - new : row + 1, column] = False
+        n_corners = max(0, end - first - side + 1)
+        tall = _extend(void_from[first:], void_to[first:], n_corners, row, side)
+        while tall:  # each stretch of columns at which squares start
+            while row + 1 - void_from[first] < side:
+                first += 1
+            length = tall if first + tall + side - 1 == end else 1
+            while length < tall and row + 1 - void_from[first + length] >= side:
+                length += 1
+            if seams.size:
+                for column in range(first, first + length + side - 1):
+                    seams[max(row + 1 - side, counted_to[column]) : row + 1, column] = False
+            area += _count(counted_to[first : first + length + side - 1], row, side)
+            tall, first = tall - length, first + length
     return area
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _extend(void_from: np.ndarray, void_to: np.ndarray, n_columns: int, row: int, side: int) -> int:
+    """Add a row to the first columns, and count those that are now `side` tall.
+
+    With no branch and no wider integer, the loop takes eight columns at once.
+    """
+    tall, now, latest = np.int32(0), np.int32(row), np.int32(row + 1 - side)
+    for column in range(n_columns):
+        since = max(void_from[column], np.int32(now * (void_to[column] != now)))
+        void_from[column], void_to[column] = since, now + 1
+        tall = np.int32(tall + (since <= latest))
+    return int(tall)
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _count(counted_to: np.ndarray, row: int, side: int) -> int:
+    """The pixels of some columns, in the `side` rows up to this one, that were not yet counted."""
+    new = 0
+    for column in range(len(counted_to)):
+        new, counted_to[column] = new + min(side, row + 1 - counted_to[column]), row + 1
+    return new
 
 
 @njit(cache=True, nogil=True)

@@ -26,7 +26,7 @@ def png(width, height, rows):
 
 
 @fuzz
-@given(st.integers(0, 2**32), st.integers(1, 20), st.integers(1, 20), st.sampled_from([0.05, 1]))
+@given(st.integers(0, 2**32), st.integers(1, 20), st.integers(1, 70), st.sampled_from([0.01, 0.05, 1]))
 def test_any_mix_of_row_filters_decodes_as_pillow_does(seed, height, width, roughness):
     random = np.random.default_rng(seed)
     residuals = random.integers(256, size=(height, width)) * (random.random((height, width)) < roughness)
