@@ -16,6 +16,7 @@ from detecture.model.networks.device import fast_dtype, fast_precision
 from detecture.schemas import DetectureError
 from detecture.schemas.files import write_file
 
+from .muon import Muon
 from .network import PixelNetwork
 from .windows import Crops
 
@@ -36,9 +37,7 @@ class Fitting:
         self.mean = AveragedModel(self.network, multi_avg_fn=forgetting, use_buffers=True).eval()
         values = list(self.network.parameters())
         self.optimisers = (
-            torch.optim.Muon(
-                [one for one in values if one.ndim == 2], RATE, DECAY, 0.9, adjust_lr_fn="match_rms_adamw"
-            ),
+            Muon([one for one in values if one.ndim == 2], RATE, DECAY),
             torch.optim.AdamW([one for one in values if one.ndim != 2], RATE, weight_decay=0),
         )
 
