@@ -18,7 +18,7 @@ SEEN = "whose scenes the checkpoint was trained or validated on"
 
 def chosen(dataset: Dataset, seen: SeenScenes | None, half: Half | None, limit: int | None, path: Path) -> Dataset:
     if limit is not None and limit < 1:
-        raise DetectureError("--limit must be 1 or more.")
+        raise DetectureError("--limit must be at least 1.")
     if half:
         dataset = dataset.only(half)
     if seen and seen.by_id:

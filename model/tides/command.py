@@ -12,13 +12,14 @@ import numpy as np
 
 from detecture.miner.imaging.coco import CocoWriter, encode_rle
 from detecture.miner.imaging.drawing import draw_overlay, region_colour
+from detecture.miner.imaging.levels import Levels
 from detecture.miner.imaging.photos import decode_photo, encode_jpeg
 from detecture.miner.imaging.rejection import Unusable
 from detecture.miner.support.progress import progress, say
 from detecture.miner.support.text import printable
 from detecture.model.memory import within_memory
 from detecture.model.predicting.folder import ResultsInfo, results_folder
-from detecture.model.predicting.photo_files import PhotoFile, find_photos, name_photos, read_photo_file
+from detecture.model.predicting.photo_files import PhotoFile, find_photos, name_photos, read_photo_file, shared_levels
 from detecture.model.predicting.pictures import LONGEST, SHORTEST, TINT, LegendRow, scaled, with_legend
 from detecture.model.predicting.results import OVERLAY
 from detecture.schemas.base import FORMAT_VERSION, Record, digest_of
@@ -42,6 +43,7 @@ class Found(Record):
 
     format_version: int = FORMAT_VERSION
     photo_digest: str
+    levels: Levels | None = None  # black and white, for a photo of more than 8 bits
     width: int
     height: int
     rankings: dict[Ranking, list[Detection]]
@@ -68,17 +70,16 @@ def instances(
     started, finder = time.monotonic(), InstanceFinder(classes, settings, device)
     paths = find_photos(photos)
     with results_folder(out, "instances", {"classes": finder.classes, **finder.settings.model_dump()}) as folder:
-        report = InstancesReport(folder)
+        report, levels = InstancesReport(folder), shared_levels(paths)
         with progress("Finding instances", len(paths)) as advance:
             for file in name_photos(paths, folder, (FOUND, OVERLAY)):
                 try:
                     with within_memory():
-                        found = _found(file, folder, finder)
+                        found = _found(file, levels.get(file.path), folder, finder)
                     report.counts.update(one.name for one in found.rankings[finder.settings.ranking])
                     report.ids[printable(str(file.path))] = file.id
                 except Unusable as failure:
                     report.failed[printable(str(file.path))] = str(failure)
-                    (folder / f"{file.id}{FOUND}").unlink(missing_ok=True)  # it was of another photo
                     say(f"Skipped {file.path}: {failure}")
                 advance(1)
         write_file(folder / COCO_FILE, json.dumps(as_coco(folder, finder.classes, finder.settings.ranking)))
@@ -98,14 +99,16 @@ def as_coco(folder: Path, classes: list[str], ranking: Ranking) -> dict[str, Any
     return coco.document
 
 
-def _found(file: PhotoFile, folder: Path, finder: InstanceFinder) -> Found:
+def _found(file: PhotoFile, levels: Levels | None, folder: Path, finder: InstanceFinder) -> Found:
+    """A photo's stored result, or else a new one. A stored result gives way only to its finished successor."""
     data, record = read_photo_file(file.path), folder / f"{file.id}{FOUND}"
-    if (found := _read(record)) and found.photo_digest == digest_of(data):
+    if (found := _read(record)) and (found.photo_digest, found.levels) == (digest_of(data), levels):
         return found
-    photo = decode_photo(data)
+    photo = decode_photo(data, of_set=levels)
     both = finder.find_both(photo)
     rankings = {name: [_detection(one, photo.shape) for one in some] for name, some in both.items()}
-    found = Found(photo_digest=digest_of(data), width=photo.shape[1], height=photo.shape[0], rankings=rankings)
+    height, width = photo.shape[:2]
+    found = Found(photo_digest=digest_of(data), levels=levels, width=width, height=height, rankings=rankings)
     picture = encode_jpeg(_picture(photo, both[finder.settings.ranking]), 90)
     write_together({folder / f"{file.id}{OVERLAY}": picture, record: found.model_dump_json()})
     return found

@@ -58,7 +58,7 @@ def evaluate_instances(
     """Score a file of `predictions`, or else find all of the file's classes in its photos and score that."""
     started, path = time.monotonic(), Path(data).expanduser()
     if limit is not None and limit < 1:
-        raise DetectureError("--limit must be 1 or more.")
+        raise DetectureError("--limit must be at least 1.")
     truth = _load(path)
     chosen = [one for one in truth.imgs.values() if half in (None, half_of(Path(one["file_name"]).stem))][:limit]
     if not any(truth.imgToAnns[one["id"]] for one in chosen):

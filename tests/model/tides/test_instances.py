@@ -100,3 +100,28 @@ def test_a_photo_that_is_too_much_for_memory_is_named_and_the_job_goes_on(monkey
     report = instances("photos", "cat")
     assert list(report.ids.values()) == ["small"]
     assert [(Path(photo).name, "memory" in cause) for photo, cause in report.failed.items()] == [("huge.png", True)]
+
+
+@pytest.fixture
+def searched(monkeypatch):
+    """The photos that the finder is given."""
+    photos = []
+    monkeypatch.setattr(InstanceFinder, "find_both", lambda _, photo: photos.append(photo) or {"raw": [], "io": []})
+    return photos
+
+
+def test_a_dark_deep_frame_among_bright_ones_stays_dark(searched):
+    frames = [save(Path(f"{peak}.png"), np.full((20, 20), peak, np.uint16)) for peak in (500, 4000)]
+    for _ in range(2):
+        instances(frames, "cat")
+    assert [photo.max() for photo in searched] == [31, 249]
+
+
+def test_a_result_outlives_a_photo_that_cannot_be_read_for_a_while(searched):
+    photo = save(Path("photos/a.png"), np.zeros((20, 20, 3), np.uint8))
+    whole = photo.read_bytes()
+    instances("photos", "cat")
+    photo.write_bytes(whole[:40])
+    assert len(instances("photos", "cat").failed) == 1 and len(COCO("instances/instances.json").imgs) == 1
+    photo.write_bytes(whole)
+    assert not instances("photos", "cat").failed and len(searched) == 1
