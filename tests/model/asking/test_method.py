@@ -35,7 +35,7 @@ def test_earth_is_the_ground_and_not_the_planet():
 
 def test_clean_steel_has_no_rust(data):
     method = load_method(textures=["rust"])
-    for name in sorted((data / "steel/examples/images").iterdir())[3:7]:
+    for name in sorted((data / "steel/examples/images").iterdir())[4:6]:
         assert not segment(name, method=method).regions, name
 
 

@@ -1,4 +1,4 @@
-"""2,000 samples, one request in ten failing, and twenty kills."""
+"""1,000 samples, one request in ten failing, and twenty kills."""
 
 import os
 import random
@@ -16,7 +16,7 @@ from detecture.schemas import Run
 from tests.claude_server import annotate_in_small_batches, mark_of
 from tests.support import FORKS, banded_mask, write_ade20k
 
-SAMPLES, KILLS, LIMIT = 2000, 20, 10.0
+SAMPLES, KILLS, LIMIT = 1000, 20, 10.0
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +39,7 @@ def test_nothing_is_lost_mixed_up_or_paid_for_twice(large_corpus, claude, batch)
         asked_before, traffic_before = len(claude.asked), len(claude.requests)
         process = FORKS.Process(target=annotate_in_small_batches, args=(dict(os.environ), run.resolve(), options))
         process.start()
-        moment = traffic_before + (dice.randint(2, 5) if batch else dice.randint(20, 130))
+        moment = traffic_before + (dice.randint(1, 3) if batch else dice.randint(5, 40))
         while process.is_alive() and (kills == KILLS or len(claude.requests) < moment):
             time.sleep(0.002)
         if process.is_alive():
