@@ -2,7 +2,7 @@
 
 A general decoder spends nine tenths of its time undoing PNG's row filters, pixel by pixel, as it must for a photo.
 A mask is flat nearly everywhere, and there the slowest filter comes down to copying the row above.
-That is about four times as fast as libspng; see `benchmarks/own_code.py`.
+That is over three times as fast as libspng; see `benchmarks/own_code.py`.
 """
 
 import struct

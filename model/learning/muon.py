@@ -1,6 +1,6 @@
 """The optimiser Muon (Jordan et al., 2024), which steps along a matrix's momentum with its singular values evened out.
 
-torch's own always computes in bfloat16. On a CPU that lacks it, that takes three quarters of the time of learning.
+torch's own always computes in bfloat16. On a CPU that lacks it, that more than doubles the time of a step.
 """
 
 from collections.abc import Iterable
