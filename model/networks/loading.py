@@ -101,13 +101,13 @@ def require_memory(vlm: str, device: torch.device, factor: float, advice: str) -
 
 def _local_first(load: Callable[[bool], Any], name: str | Path) -> Any:
     """`load(True)` reads only what is on disk, and `load(False)` may download."""
+    bound_hub_timeouts()
     try:
         return load(True)
     except (OSError, ValueError, SafetensorError, CachedRepoTreeNotFoundError) as error:
         if Path(name).is_dir():
             raise DetectureError(f"Cannot load the model in the folder {name}: {_first_line(error)}") from error
     _announce(str(name))
-    bound_hub_timeouts()
     try:
         return load(False)
     except (OSError, ValueError, SafetensorError) as error:
@@ -120,6 +120,8 @@ def _announce(name: str) -> None:
 
 
 def _from_pretrained(loader: Any, name: str, options: dict[str, Any], local: bool) -> Any:
+    if loader.__name__.startswith("AutoModel"):  # these would still ask the Hub whether the model is an adapter
+        options = options | {"adapter_kwargs": {"local_files_only": local}}
     with _quiet(bars=not local):
         return loader.from_pretrained(name, local_files_only=local, **options)
 

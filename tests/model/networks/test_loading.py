@@ -104,6 +104,9 @@ def test_every_family_loads_whole_whatever_part_of_it_was_cached(tiny_models, tm
             jobs.append([f"{state}/{family}", model, reader])
             expected[f"{state}/{family}"] = [size, words, reader == "AutoProcessor", "config.json"]
     fill_cache("down/clip", families["clip"][0], ["config.json", "model.safetensors"])
+    fill_cache("whole/dino", families["dino"][0], ["config.json", "model.safetensors"])
+    jobs.insert(0, ["whole/dino", "AutoModel", None])
+    expected["whole/dino"] = expected["empty/dino"]
 
     with serving(Hub, folders={name: family[0] for name, family in families.items()}, requests=[]) as hub:
         settings = {
@@ -119,6 +122,7 @@ def test_every_family_loads_whole_whatever_part_of_it_was_cached(tiny_models, tm
     assert "down/clip lacks its tokenizer's files" in loaded.pop("down/clip")
     assert loaded == expected
     assert "down/clip" in hub.requests[-1]  # the second loading of the others asked nothing
+    assert not [path for path in hub.requests if "whole/" in path]
 
 
 def test_a_folder_without_its_tokenizer_is_refused(tmp_path):
