@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from detecture.schemas import DetectureError, Run
+from detecture.schemas.errors import check_limit
 
 from .annotators.base import Annotator
 from .annotators.choice import AnnotatorRequest
@@ -68,8 +69,7 @@ def mine(
     started = time.monotonic()
     request = AnnotatorRequest("none" if score_only else annotator, claude, model, device, names)
     request.require_ready()
-    if limit is not None and limit < 1:
-        raise DetectureError("--limit must be at least 1.")
+    check_limit(limit)
     if score_only and verifier:
         raise DetectureError("--verify measures samples, and --score-only writes none. Leave out one of them.")
     options, settings = {"root": root, "split": split, **source_options}, {"score_only": score_only, "limit": limit}

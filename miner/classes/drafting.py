@@ -14,6 +14,7 @@ from detecture.miner.stages.recipe import load_recipe
 from detecture.miner.support.progress import progress, say
 from detecture.miner.support.text import as_cell
 from detecture.schemas import DetectureError
+from detecture.schemas.errors import check_limit
 from detecture.schemas.files import write_file
 
 from . import ClassInfo, Kind
@@ -35,8 +36,7 @@ def draft_classes(
 ) -> DraftReport:
     """Write a row for each class that a corpus lists or its masks hold. `source_options` are those of `mine`."""
     path = Path(out).expanduser()
-    if limit is not None and limit < 1:
-        raise DetectureError("--limit must be at least 1.")
+    check_limit(limit)
     if source == "photos":
         raise DetectureError("The source photos has no classes.")
     _require_new(path)

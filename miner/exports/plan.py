@@ -113,10 +113,8 @@ def plan_export(
 
 def _terms(run: Run) -> list[str]:
     """A run remembers one corpus's terms, and may hold the photos of several."""
-    source = run.source_run() or run  # a few variants could not show that their names are only counted
-    return likely_terms(
-        [*source.scores(["id"])["id"].to_pylist(), *run.scores(["id"])["id"].to_pylist()], run.info.terms
-    )
+    runs = run.source_run(), run  # a few variants could not show that their names are only counted
+    return likely_terms([id_ for one in runs if one for id_ in one.scores(["id"])["id"].to_pylist()], run.info.terms)
 
 
 def _classless(selection: Selection) -> list[str]:

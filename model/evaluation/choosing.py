@@ -9,6 +9,7 @@ from detecture.miner.support.progress import progress
 from detecture.miner.support.text import counted
 from detecture.model.checkpoints.seen import ScenePrint, SeenScenes, Verdict
 from detecture.schemas import DetectureError
+from detecture.schemas.errors import check_limit
 from detecture.schemas.scenes import Half
 
 from .cases import Case, Dataset
@@ -17,8 +18,7 @@ SEEN = "whose scenes the checkpoint was trained or validated on"
 
 
 def chosen(dataset: Dataset, seen: SeenScenes | None, half: Half | None, limit: int | None, path: Path) -> Dataset:
-    if limit is not None and limit < 1:
-        raise DetectureError("--limit must be at least 1.")
+    check_limit(limit)
     if half:
         dataset = dataset.only(half)
     if seen and seen.by_id:

@@ -19,13 +19,14 @@ USUAL_SIZE = 0.2  # of the entries of AdamW's steps, so that one rate serves bot
 class Muon(torch.optim.Optimizer):
     def __init__(self, matrices: Iterable[Tensor], rate: float, decay: float) -> None:
         super().__init__(matrices, {"lr": rate, "weight_decay": decay})
+        for matrix in self.param_groups[0]["params"]:
+            self.state[matrix]["momentum_buffer"] = torch.zeros_like(matrix)
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         (group,) = self.param_groups
         for matrix in group["params"]:
-            momentum = self.state[matrix].setdefault("momentum_buffer", torch.zeros_like(matrix))
-            momentum.lerp_(matrix.grad, 1 - MOMENTUM)
+            momentum = self.state[matrix]["momentum_buffer"].lerp_(matrix.grad, 1 - MOMENTUM)
             direction = _evened(matrix.grad.lerp(momentum, MOMENTUM).to(fast_dtype(matrix.device)))
             matrix.mul_(1 - group["lr"] * group["weight_decay"])
             matrix.add_(direction, alpha=-group["lr"] * USUAL_SIZE * max(matrix.shape) ** 0.5)

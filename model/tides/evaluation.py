@@ -19,6 +19,7 @@ from detecture.model.evaluation.run import REPORT, default_folder, free_folder
 from detecture.model.predicting.folder import results_folder
 from detecture.schemas import DetectureError
 from detecture.schemas.base import FORMAT_VERSION, Record, digest_of
+from detecture.schemas.errors import check_limit
 from detecture.schemas.files import write_file
 from detecture.schemas.scenes import Half, half_of
 
@@ -57,8 +58,7 @@ def evaluate_instances(
 ) -> InstancesEvaluation:
     """Score a file of `predictions`, or else find all of the file's classes in its photos and score that."""
     started, path = time.monotonic(), Path(data).expanduser()
-    if limit is not None and limit < 1:
-        raise DetectureError("--limit must be at least 1.")
+    check_limit(limit)
     truth = _load(path)
     chosen = [one for one in truth.imgs.values() if half in (None, half_of(Path(one["file_name"]).stem))][:limit]
     if not any(truth.imgToAnns[one["id"]] for one in chosen):
